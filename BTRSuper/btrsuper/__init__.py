@@ -1,0 +1,3 @@
+"""Brain tumour MRI analysis."""
+
+__version__ = "0.1.0"

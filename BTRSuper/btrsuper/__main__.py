@@ -1,0 +1,5 @@
+import sys
+
+from btrsuper.cli import main
+
+sys.exit(main())

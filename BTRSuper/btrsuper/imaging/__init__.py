@@ -1,0 +1,1 @@
+"""Images in world RAS millimetres: reading, resampling and writing."""

@@ -1,0 +1,95 @@
+"""Moving images between grids, and separable filters as matrix products."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from btrsuper.imaging.volume import Grid, Volume, bounding_box
+
+Interpolation = Literal["bilinear", "nearest"]
+
+
+def as_tensor(array: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(array)).to(device, torch.float32)
+
+
+def coordinates(grid: Grid, device: torch.device | str = "cpu") -> Tensor:
+    """The position of every voxel, shaped (x, y, z, 3)."""
+    affine = as_tensor(grid.affine[:3], device)
+    x, y, z = (torch.arange(size, device=device)[:, None] * affine[:, axis] for axis, size in enumerate(grid.shape))
+    return (x[:, None] + y + affine[:, 3])[:, :, None] + z
+
+
+def to_sampling(grid: Grid) -> np.ndarray:
+    """The matrix from millimetres to the coordinates in which `sample` addresses an image on `grid`."""
+    sizes = np.array(grid.shape)
+    to_unit = np.diag([*(2 / sizes), 1.0])
+    to_unit[:3, 3] = 1 / sizes - 1
+    return (to_unit @ np.linalg.inv(grid.affine))[[2, 1, 0, 3]]
+
+
+def sample(image: Tensor, where: Tensor, mode: Interpolation = "bilinear", padding: str = "zeros") -> Tensor:
+    """Values of a (channel, x, y, z) image at points shaped (..., 3), in `to_sampling` coordinates."""
+    points = where.reshape(-1, 3)
+    # On the CPU grid_sample gives one thread to each batch item, so the points are dealt out as a batch.
+    parts = int(np.gcd(len(points), 2 * torch.get_num_threads())) if image.is_cpu else 1
+    values = functional.grid_sample(
+        image.expand(parts, *image.shape), points.reshape(parts, 1, 1, -1, 3), mode, padding, align_corners=False
+    )
+    return values.transpose(0, 1).reshape(len(image), *where.shape[:-1])
+
+
+def resample(volume: Volume, grid: Grid, mode: Interpolation = "bilinear", padding: str = "zeros") -> Volume:
+    """The volume on another grid. Nearest-neighbour values keep their type; interpolated ones are float32."""
+    source = volume.cropped(volume.grid.box_around(grid.corners_mm))
+    image = as_tensor(source.array).reshape(-1, *source.grid.shape)
+    values = sample(image, coordinates(grid.moved(to_sampling(source.grid))), mode, padding).numpy()
+    values = values.reshape(*volume.array.shape[:-3], *grid.shape)
+    return Volume(values.astype(volume.array.dtype) if mode == "nearest" else values, grid.affine)
+
+
+def resample_labels(labels: Volume, grid: Grid) -> Volume:
+    """Nearest-neighbour resampling that visits only the neighbourhood of the labelled voxels."""
+    array = np.zeros(grid.shape, labels.array.dtype)
+    if labels.array.any():
+        labelled = labels.cropped(bounding_box(labels.array))
+        box = grid.box_around(labelled.grid.corners_mm)
+        array[box] = resample(labelled, grid.cropped(box), "nearest").array
+    return Volume(array, grid.affine)
+
+
+def gaussian_matrix(size: int, sigma: float, centres: np.ndarray | None = None) -> np.ndarray:
+    """Rows of Gaussian weights over `size` samples, about `centres` or about each sample."""
+    samples = np.arange(size)
+    distances = ((samples if centres is None else centres)[:, None] - samples) / sigma
+    weights = np.where(np.abs(distances) <= 4, np.exp(-0.5 * np.minimum(distances**2, 16)), 0)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def filter_axes(image: Tensor, matrices: Sequence[Tensor]) -> Tensor:
+    """Multiply each of the last three axes by its matrix."""
+    along_x, along_y, along_z = matrices
+    filtered = (along_x @ image.flatten(-2)).unflatten(-1, image.shape[-2:])
+    return along_y @ filtered @ along_z.T
+
+
+def gaussian_filters(shape: Sequence[int], sigma: float, device: torch.device | str = "cpu") -> list[Tensor]:
+    """The matrices with which `filter_axes` blurs by `sigma` voxels."""
+    return [as_tensor(gaussian_matrix(size, sigma), device) for size in shape]
+
+
+def shrink(volume: Volume, spacing_mm: float, blur_mm: float | None = None) -> Volume:
+    """Blur, then keep voxels about `spacing_mm` apart, laid out symmetrically so that mirroring commutes with it."""
+    blur_mm = blur_mm or 0.35 * spacing_mm
+    to_source, matrices = np.eye(4), []
+    for axis, (size, own_mm) in enumerate(zip(volume.grid.shape, volume.grid.spacing_mm, strict=True)):
+        step = max(spacing_mm / own_mm, 1.0)
+        count = max(int(size / step + 0.75), 1)
+        centres = (size - 1) / 2 + step * (np.arange(count) - (count - 1) / 2)
+        to_source[axis, [axis, 3]] = step, centres[0]
+        matrices.append(as_tensor(gaussian_matrix(size, blur_mm / own_mm, centres)))
+    return Volume(filter_axes(as_tensor(volume.array), matrices).numpy(), volume.affine @ to_source)

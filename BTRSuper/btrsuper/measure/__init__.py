@@ -1,0 +1,1 @@
+"""Measurements of lesions, midline and ventricles, and the VASARI table built from them."""

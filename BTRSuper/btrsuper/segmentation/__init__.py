@@ -1,0 +1,1 @@
+"""The tumour network, its weights and prediction."""

@@ -1,0 +1,1 @@
+"""Everything that a reader sees, written from a Result."""

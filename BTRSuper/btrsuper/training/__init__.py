@@ -1,0 +1,1 @@
+"""Training the tumour network, and synthetic studies."""

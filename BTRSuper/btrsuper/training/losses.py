@@ -1,0 +1,26 @@
+"""The loss for studies that have masks."""
+
+import torch
+from torch import Tensor
+
+from btrsuper.vocabulary import REGIONS, Tissue
+
+SMOOTHING_VOXELS = 20.0  # makes a region that is absent, and predicted absent, score 1
+
+
+def mask_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """Cross-entropy over the four labels plus soft Dice over the BraTS regions; both are (batch, label, x, y, z).
+
+    Dice is averaged between the batch as a whole, which is steady, and each patch, which weighs small tumours.
+    """
+    log_probability = logits.float().contiguous().log_softmax(1).flatten(2)
+    target = target.flatten(2)
+    cross_entropy = -(target * log_probability).sum(1).mean()
+    membership = torch.tensor([[label in members for label in Tissue] for members in REGIONS.values()]).to(target)
+    predicted, true = membership @ log_probability.exp(), membership @ target
+    overlap, total = (predicted * true).sum(2), (predicted + true).sum(2)
+    return cross_entropy + 1 - (_dice(overlap, total) + _dice(overlap.sum(0), total.sum(0))) / 2
+
+
+def _dice(overlap: Tensor, total: Tensor) -> Tensor:
+    return ((2 * overlap + SMOOTHING_VOXELS) / (total + SMOOTHING_VOXELS)).mean()

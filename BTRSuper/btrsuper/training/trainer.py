@@ -1,0 +1,139 @@
+"""Mask-supervised training. Each step's randomness comes from the seed and the step, so a resumed run is the same run."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from btrsuper.devices import choose_device, network_dtype
+from btrsuper.errors import InputError
+from btrsuper.files import staged
+from btrsuper.imaging.labels import LabelMap
+from btrsuper.segmentation.inputs import Stage
+from btrsuper.segmentation.network import UNet
+from btrsuper.segmentation.weights import save_weights
+from btrsuper.training.augmentation import random_patch
+from btrsuper.training.cases import Case, find_masks, load_case
+from btrsuper.training.losses import mask_loss
+
+CHECKPOINT_FORMAT = 1
+DEFAULT_STEPS = {Stage.COARSE: 4000, Stage.FINE: 8000}
+WARM_UP, SETTLING = 0.03, 0.1  # shares of the steps: rising learning rate at first, frozen norm statistics at last
+WEIGHT_DECAY = 0.05
+MAX_GRADIENT_NORM = 2.0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`steps` of None means the stage's DEFAULT_STEPS."""
+
+    steps: int | None = None
+    seed: int = 0
+    batch_size: int = 3
+    patch_voxels: int = 56
+    learning_rate: float = 3e-3
+    checkpoint_every: int = 100
+
+
+def train(
+    root: Path,
+    out: Path,
+    recipe: Recipe | None = None,
+    stages: Iterable[Stage] = Stage,
+    labels: LabelMap | None = None,
+    device: str = "auto",
+    progress: Callable[[str], None] = lambda message: None,
+) -> Path | None:
+    """Train on the studies under `root`, carrying on from any checkpoints in `out`.
+
+    Returns the weights file once both stages are complete, so the stages can run as two processes.
+    """
+    masks, chosen_device = find_masks(root), choose_device(device)
+    for stage in stages:
+        run = _Run(stage, recipe or Recipe(), [mask.parent.name for mask in masks], out, chosen_device)
+        if run.step < run.steps:
+            progress(f"{stage}: reading {len(masks)} studies")
+            run.finish([load_case(mask, labels, stage) for mask in masks], progress)
+    return _export(out)
+
+
+class _Run:
+    """One stage's network, optimiser and checkpoint."""
+
+    def __init__(self, stage: Stage, recipe: Recipe, names: list[str], out: Path, device: torch.device) -> None:
+        self.stage, self.recipe, self.out, self.device = stage, recipe, out, device
+        self.step, self.steps = 0, recipe.steps or DEFAULT_STEPS[stage]
+        self.settings = asdict(recipe) | {"steps": self.steps, "studies": names}
+        torch.manual_seed(recipe.seed)
+        self.network = UNet().placed(device)
+        self.optimiser = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY)
+        if saved := _read_checkpoint(out, stage):
+            if saved["settings"] != self.settings:
+                raise InputError(f"{out} holds a run with other settings or studies; choose another output folder.")
+            self.network.load_state_dict(saved["network"])
+            self.optimiser.load_state_dict(saved["optimiser"])
+            self.step = saved["step"]
+
+    def finish(self, cases: list[Case], progress: Callable[[str], None]) -> None:
+        losses, started = [], time.monotonic()
+        while self.step < self.steps:
+            losses.append(self._learn(cases))
+            self.step += 1
+            if self.step % self.recipe.checkpoint_every == 0 or self.step == self.steps:
+                self._save()
+                minutes_left = (time.monotonic() - started) / len(losses) * (self.steps - self.step) / 60
+                progress(
+                    f"{self.stage}: step {self.step} of {self.steps}, loss {np.mean(losses):.3f}, "
+                    f"{minutes_left:.0f} min left"
+                )
+                losses, started = [], time.monotonic()
+
+    def _learn(self, cases: list[Case]) -> float:
+        recipe, done = self.recipe, (self.step + 1) / self.steps
+        rng = np.random.default_rng([recipe.seed, list(Stage).index(self.stage), self.step])
+        chosen = rng.integers(len(cases), size=recipe.batch_size)
+        patches = [random_patch(cases[index], self.stage, recipe.patch_voxels, rng) for index in chosen]
+        images, target = (torch.stack(part).to(self.device) for part in zip(*patches, strict=True))
+
+        rate = min(done / WARM_UP, 0.01 + 0.99 * math.cos(done * math.pi / 2) ** 2)
+        self.optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
+        self.network.train(done <= 1 - SETTLING)
+        mixed = network_dtype(self.device) is torch.bfloat16
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
+            logits = self.network(images)
+        loss = mask_loss(logits, target)
+        self.optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
+        self.optimiser.step()
+        return loss.item()
+
+    def _save(self) -> None:
+        state = {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}
+        state |= {"format": CHECKPOINT_FORMAT, "settings": self.settings, "step": self.step}  # type: ignore[dict-item]
+        with staged(self.out) as scratch:
+            torch.save(state, scratch / f"{self.stage}.checkpoint")
+
+
+def _read_checkpoint(out: Path, stage: Stage) -> dict[str, Any] | None:
+    path = out / f"{stage}.checkpoint"
+    return torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
+
+
+def _export(out: Path) -> Path | None:
+    networks, training = {}, {}
+    for stage in Stage:
+        saved = _read_checkpoint(out, stage)
+        if not saved or saved["step"] < saved["settings"]["steps"]:
+            return None
+        networks[stage] = UNet()
+        networks[stage].load_state_dict(saved["network"])
+        # Folder names can identify patients, and weights are shared: only their number goes in.
+        training[stage.value] = saved["settings"] | {"studies": len(saved["settings"]["studies"])}
+    save_weights(networks, training, out / "weights.safetensors")
+    return out / "weights.safetensors"

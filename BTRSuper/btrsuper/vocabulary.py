@@ -27,3 +27,74 @@ class Tissue(IntEnum):
 
 CORE = (Tissue.NECROSIS, Tissue.ENHANCING)
 REGIONS = {"whole": (*CORE, Tissue.EDEMA), "core": CORE, "enhancing": (Tissue.ENHANCING,)}
+
+
+class Status(StrEnum):
+    """How a value came about. An estimate rests on a rule that nothing validates and stays out of the Findings."""
+
+    MEASURED = "measured"
+    ESTIMATED = "estimated"
+    EDITED = "edited"
+    NOT_ASSESSED = "not assessed"
+
+
+class Side(StrEnum):
+    """The patient's own left and right."""
+
+    LEFT = "left"
+    RIGHT = "right"
+    BILATERAL = "bilateral"
+    MIDLINE = "midline"
+
+
+class Direction(StrEnum):
+    LEFTWARD = "leftward"
+    RIGHTWARD = "rightward"
+    NONE = "none"
+
+
+class Location(StrEnum):
+    """VASARI's F1 categories. The atlas numbers them from 1 in this order."""
+
+    FRONTAL = "frontal"
+    TEMPORAL = "temporal"
+    INSULAR = "insular"
+    PARIETAL = "parietal"
+    OCCIPITAL = "occipital"
+    BRAINSTEM = "brainstem"
+    CEREBELLUM = "cerebellum"
+    BASAL_GANGLIA = "basal ganglia"
+    THALAMUS = "thalamus"
+    CORPUS_CALLOSUM = "corpus callosum"
+
+
+LOBES = (Location.FRONTAL, Location.TEMPORAL, Location.INSULAR, Location.PARIETAL, Location.OCCIPITAL)
+
+
+class Eloquence(StrEnum):
+    """VASARI's F3 categories. The atlas numbers them from 1 in this order."""
+
+    SPEECH_MOTOR = "speech motor"
+    SPEECH_RECEPTIVE = "speech receptive"
+    MOTOR = "motor"
+    VISION = "vision"
+
+
+class Horn(StrEnum):
+    """Parts of a lateral ventricle. The occipital horn, often absent or lopsided in health, counts with the atrium."""
+
+    FRONTAL = "frontal horn"
+    BODY = "body"
+    ATRIUM = "atrium"
+    TEMPORAL = "temporal horn"
+
+
+class Step(StrEnum):
+    """The pipeline's steps, in order, as progress reports name them."""
+
+    READ = "Reading the study"
+    ALIGN = "Aligning the head"
+    SEGMENT = "Segmenting the tumour"
+    REGISTER = "Registering the atlas"
+    MEASURE = "Measuring"
+    WRITE = "Writing the report"

@@ -1,7 +1,38 @@
+"""The bundled template and the label layers on its grid. Scripts/build_atlas.py makes them."""
+
+from enum import StrEnum
 from functools import cache
+
+import numpy as np
+
 from btrsuper.files import DATA
 from btrsuper.imaging.reading import read_image
 from btrsuper.imaging.volume import Volume
+
+FOLDER = DATA / "atlas"
+
+
+class Layer(StrEnum):
+    STRUCTURES = "structures"  # Structure numbers
+    LOCATIONS = "locations"  # the nearest Location, everywhere
+    ELOQUENCE = "eloquence"  # Eloquence, in both hemispheres
+    VENTRICLE_ZONES = "ventricle_zones"  # where fluid can only be that ventricle's, as Structure numbers
+
+
 @cache
 def template() -> Volume:
-    return read_image(DATA / "atlas" / "template.nii.gz").volume
+    """The ICBM152 2009a symmetric T1 brain. Its midline is x = 0."""
+    return read_image(FOLDER / "template.nii.gz").volume
+
+
+@cache
+def layer(name: Layer) -> Volume:
+    return read_image(FOLDER / f"{name}.nii.gz").volume
+
+
+def look_up(name: Layer, template_mm: np.ndarray) -> np.ndarray:
+    """A layer's labels at template points shaped (..., 3); points beyond its edge take the edge's."""
+    labels = layer(name)
+    indices = np.rint(template_mm - labels.affine[:3, 3].astype(np.float32)).astype(np.int32)  # voxels are 1 mm
+    flat = np.ravel_multi_index(tuple(np.moveaxis(indices, -1, 0)), labels.array.shape, mode="clip", order="F")
+    return labels.array.ravel(order="F")[flat]

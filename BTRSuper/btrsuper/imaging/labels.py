@@ -16,7 +16,8 @@ from btrsuper.vocabulary import Tissue
 LabelMap = Mapping[int, Tissue]
 
 BRATS: LabelMap = {1: Tissue.NECROSIS, 2: Tissue.EDEMA, 3: Tissue.ENHANCING, 4: Tissue.ENHANCING}
-MIN_EDEMA_EXPOSURE = 0.1  # the least share of its surface at which real oedema meets normal brain
+# The share of its surface at which a label meets normal brain. Experts' oedema has at least 0.5.
+BURIED, HALF_BURIED = 0.1, 0.4
 _REMEDY = "say what the labels mean, for example --labels 1=necrosis,2=edema,3=enhancing,4=background"
 _NAMES = (
     (r"background|ignore", Tissue.BACKGROUND),
@@ -99,7 +100,12 @@ def _refuse_ambiguous(path: Path, numbers: np.ndarray, present: list[int]) -> No
     if present == [1]:
         raise InputError(f"{path} has only label 1, which could be any part of a tumour; {_REMEDY}.")
     if 2 in present:
-        second = numbers == 2
-        neighbours = numbers[ndimage.binary_dilation(second) & ~second]
-        if neighbours.size and np.mean(neighbours == 0) < MIN_EDEMA_EXPOSURE:
+        exposure = _exposure(numbers, 2)
+        if exposure < BURIED or (exposure < HALF_BURIED and 1 in present and exposure < _exposure(numbers, 1)):
             raise InputError(f"{path} has label 2 inside the other labels, so 1 and 2 may be swapped; {_REMEDY}.")
+
+
+def _exposure(numbers: np.ndarray, label: int) -> float:
+    own = numbers == label
+    neighbours = numbers[ndimage.binary_dilation(own) & ~own]
+    return float(np.mean(neighbours == 0)) if neighbours.size else 1.0

@@ -16,6 +16,7 @@ from btrsuper.imaging.volume import Grid, Volume
 IMAGE_SUFFIXES = (".nii", ".nii.gz")
 MAX_VOXELS = 300_000_000  # a 256 mm cube at 0.4 mm has 262 million
 MIN_SLICES = 4
+SYNTHETIC_MARK = "BTRSuper synthetic study, not a patient"  # in a header's description
 MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 
@@ -26,6 +27,7 @@ class ImageFile:
     path: Path
     volume: Volume
     stored_grid: Grid
+    synthetic: bool = False
 
 
 def read_image(path: Path) -> ImageFile:
@@ -34,10 +36,10 @@ def read_image(path: Path) -> ImageFile:
     if not path.name.lower().endswith(IMAGE_SUFFIXES):
         raise InputError(f"{path} is not a NIfTI file; convert it to .nii or .nii.gz.")
     try:
-        stored = _read_nifti(path)
+        stored, description = _read_nifti(path)
     except (OSError, EOFError, zlib.error, ImageFileError, HeaderDataError) as error:
         raise InputError(f"{path} is truncated, damaged or unreadable; copy or export it again.") from error
-    return ImageFile(path, reoriented(stored, np.eye(4)), stored.grid)
+    return ImageFile(path, reoriented(stored, np.eye(4)), stored.grid, description == SYNTHETIC_MARK.encode())
 
 
 def reoriented(volume: Volume, like: np.ndarray) -> Volume:
@@ -47,7 +49,7 @@ def reoriented(volume: Volume, like: np.ndarray) -> Volume:
     return Volume(nib.apply_orientation(volume.array, change), affine)
 
 
-def _read_nifti(path: Path) -> Volume:
+def _read_nifti(path: Path) -> tuple[Volume, bytes]:
     image = nib.load(path, mmap=False)
     if not isinstance(image, nib.Nifti1Image) or image.get_data_dtype().kind not in "iuf":
         raise InputError(f"{path} does not hold one grey value per voxel; export the scan as a greyscale volume.")
@@ -68,4 +70,4 @@ def _read_nifti(path: Path) -> Volume:
     array = np.asarray(image.dataobj).reshape(shape[:3])
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         array = np.nan_to_num(array, posinf=0, neginf=0)
-    return Volume(array.astype(array.dtype.newbyteorder("="), copy=False), affine)
+    return Volume(array.astype(array.dtype.newbyteorder("="), copy=False), affine), header["descrip"].item()

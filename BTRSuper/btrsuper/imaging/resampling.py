@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from btrsuper.imaging.volume import Grid, Volume, bounding_box
+from btrsuper.imaging.volume import Grid, Volume, transform
 
 Interpolation = Literal["bilinear", "nearest"]
 
@@ -43,6 +43,13 @@ def sample(image: Tensor, where: Tensor, mode: Interpolation = "bilinear", paddi
     return values.transpose(0, 1).reshape(len(image), *where.shape[:-1])
 
 
+def sample_at(volume: Volume, points_mm: np.ndarray) -> np.ndarray:
+    """Interpolated values of a volume without channels at points shaped (..., 3); 0 outside it."""
+    if not points_mm.size:
+        return np.zeros(points_mm.shape[:-1], np.float32)
+    return sample(as_tensor(volume.array[None]), as_tensor(transform(to_sampling(volume.grid), points_mm)))[0].numpy()
+
+
 def resample(volume: Volume, grid: Grid, mode: Interpolation = "bilinear", padding: str = "zeros") -> Volume:
     """The volume on another grid. Nearest-neighbour values keep their type; interpolated ones are float32."""
     source = volume.cropped(volume.grid.box_around(grid.corners_mm))
@@ -56,7 +63,7 @@ def resample_labels(labels: Volume, grid: Grid) -> Volume:
     """Nearest-neighbour resampling that visits only the neighbourhood of the labelled voxels."""
     array = np.zeros(grid.shape, labels.array.dtype)
     if labels.array.any():
-        labelled = labels.cropped(bounding_box(labels.array))
+        labelled = labels.tight()
         box = grid.box_around(labelled.grid.corners_mm)
         array[box] = resample(labelled, grid.cropped(box), "nearest").array
     return Volume(array, grid.affine)

@@ -31,13 +31,8 @@ class Study:
         return self.images[self.reference_sequence]
 
 
-def read_study(
-    folder: Path | None,
-    chosen: Mapping[Sequence, Path] | None = None,
-    mask: Path | None = None,
-    labels: LabelMap | None = None,
-) -> Study:
-    """Read the chosen files, and from `folder` the sequences that were not chosen."""
+def find_sequences(folder: Path | None, chosen: Mapping[Sequence, Path] | None = None) -> dict[Sequence, Path]:
+    """The chosen files, and from `folder` the sequences that were not chosen."""
     chosen = chosen or {}
     candidates = {name: chosen.get(name) or (folder and find_image(folder, name)) for name in Sequence}
     paths = {name: path for name, path in candidates.items() if path}
@@ -46,6 +41,11 @@ def read_study(
     resolved = [path.resolve() for path in paths.values()]
     if repeated := [path for path in resolved if resolved.count(path) > 1]:
         raise InputError(f"{repeated[0]} stands for two sequences; give each sequence its own file.")
+    return paths
+
+
+def read_study(paths: Mapping[Sequence, Path], mask: Path | None = None, labels: LabelMap | None = None) -> Study:
     with ThreadPoolExecutor() as pool:
-        images = dict(zip(paths, pool.map(read_image, paths.values()), strict=True))
-    return Study(images, as_segmentation(read_image(mask), labels) if mask else None, mask)
+        images = pool.map(read_image, paths.values())
+        segmentation = as_segmentation(read_image(mask), labels) if mask else None
+    return Study(dict(zip(paths, images, strict=True)), segmentation, mask)

@@ -102,6 +102,10 @@ class Volume:
     def cropped(self, box: Box) -> "Volume":
         return Volume(self.array[(..., *box)], self.grid.cropped(box).affine)
 
+    def tight(self, margin: ArrayLike = 0) -> "Volume":
+        """Cropped to the voxels that are not zero, of which there must be some."""
+        return self.cropped(bounding_box(self.array, margin))
+
     def points_mm(self) -> np.ndarray:
         """Centres of the voxels that are not zero, in the order of boolean indexing."""
         return self.grid.to_mm(np.argwhere(self.array))

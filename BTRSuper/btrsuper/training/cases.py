@@ -10,7 +10,7 @@ from btrsuper.errors import InputError
 from btrsuper.imaging.labels import LabelMap
 from btrsuper.imaging.recognition import MASK, find_image
 from btrsuper.imaging.resampling import resample_labels
-from btrsuper.imaging.study import read_study
+from btrsuper.imaging.study import find_sequences, read_study
 from btrsuper.imaging.volume import Volume
 from btrsuper.segmentation.inputs import BRAIN, Channels, Stage, at_resolution
 from btrsuper.vocabulary import REGIONS
@@ -39,7 +39,7 @@ def find_masks(root: Path) -> list[Path]:
 
 
 def load_case(mask: Path, labels: LabelMap | None, stage: Stage) -> Case:
-    study = read_study(mask.parent, mask=mask, labels=labels)
+    study = read_study(find_sequences(mask.parent), mask, labels)
     assert study.mask is not None
     head = prepare_head(study)
     channels = Channels.of(head)

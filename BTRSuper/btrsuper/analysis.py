@@ -1,0 +1,115 @@
+"""The steps from a study that has been read to its measurements and files."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from btrsuper import __version__, documents
+from btrsuper.anatomy.head import Head, prepare_head
+from btrsuper.anatomy.registration import Registration, register
+from btrsuper.devices import choose_device, with_cpu_fallback
+from btrsuper.errors import InputError
+from btrsuper.files import staged
+from btrsuper.imaging.reading import reoriented
+from btrsuper.imaging.resampling import resample_labels, sample_at
+from btrsuper.imaging.study import Study
+from btrsuper.imaging.volume import Volume
+from btrsuper.imaging.writing import write_volume
+from btrsuper.measure.maps import anatomy_map, anatomy_names, midline_maps
+from btrsuper.measure.study import Measurements, measure
+from btrsuper.result import NOTICE, Patient, Provenance
+from btrsuper.segmentation.prediction import segment
+from btrsuper.segmentation.weights import BUNDLED, load_weights
+from btrsuper.text.pictures import cut_key_slices
+from btrsuper.vocabulary import Step
+
+LEAST_SHARE_IN_BRAIN = 0.7  # of a given mask; skull stripping can shave a mass that lies against the bone
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A measured study. `segmentation` is in the head frame, on the grid of the given mask or else of the images."""
+
+    study: Study
+    head: Head
+    segmentation: Volume
+    registration: Registration
+    measurements: Measurements
+
+    def save(self, out: Path) -> None:
+        """Write the output folder: all of it or, if anything fails, none of it."""
+        measured, head = self.measurements, self.head
+        with staged(out) as scratch, ThreadPoolExecutor(2) as pool:
+            on_head = resample_labels(self.segmentation, head.brain.grid)
+            volumes = {documents.SEGMENTATION: self.segmentation}
+            if measured.midlines:
+                lines, shifts = midline_maps(measured.midlines, head.brain.grid)
+                anatomy = anatomy_map(head.brain, on_head, lines, measured.ventricles, self.registration)
+                volumes |= {documents.MIDLINE_SHIFT: shifts, documents.MIDLINE: lines, documents.ANATOMY: anatomy}
+                names = "".join(f"{label},{name}\n" for label, name in anatomy_names().items())
+                (scratch / documents.ANATOMY_LABELS).write_text(f"label,name\n{names}", encoding="utf-8")
+            writing = [pool.submit(self._write, volume, scratch / name) for name, volume in volumes.items()]
+            self.registration.save(scratch / documents.REGISTRATION)
+            documents.write_documents(measured.result, cut_key_slices(head, self.segmentation, measured), scratch)
+            for job in writing:
+                job.result()
+        if not measured.midlines:
+            for name in documents.NEED_REGISTRATION:
+                (out / name).unlink(missing_ok=True)
+
+    def _write(self, volume: Volume, path: Path) -> None:
+        """On the reference image's grid, stored as that file stores it."""
+        reference = self.study.reference
+        placed = resample_labels(volume.moved(self.head.alignment.head_to_world), reference.volume.grid)
+        stored = reoriented(placed, reference.stored_grid.affine).array
+        synthetic = "synthetic; " * self.measurements.result.provenance.synthetic
+        write_volume(Volume(stored, reference.stored_grid.affine), path, f"{synthetic}BTRSuper {NOTICE}")
+
+
+def run(study: Study, patient: Patient, weights: Path | None, device: str, progress: Callable[[Step], None]) -> Analysis:
+    chosen = choose_device(device)
+    progress(Step.ALIGN)
+    head = prepare_head(study)
+
+    progress(Step.SEGMENT)
+    if study.mask is None:
+        source = weights or BUNDLED
+        networks = load_weights(source)
+        segmentation = with_cpu_fallback(lambda on: segment(head, networks, on), chosen)
+    else:
+        assert study.mask_path is not None
+        source, segmentation = study.mask_path, study.mask.moved(head.alignment.world_to_head)
+        _check_in_brain(segmentation, head, study)
+
+    progress(Step.REGISTER)
+    on_head = resample_labels(segmentation, head.brain.grid)
+    registration = with_cpu_fallback(lambda on: register(head, on_head, on), chosen)
+
+    progress(Step.MEASURE)
+    provenance = Provenance(
+        version=__version__,
+        study=_printable(study.reference.path.absolute().parent.name),
+        series={name: _printable(image.path.name) for name, image in study.images.items()},
+        segmentation="model" if study.mask is None else "mask",
+        segmentation_file=_printable(source.name),
+        synthetic=study.reference.synthetic,
+    )
+    return Analysis(study, head, segmentation, registration, measure(head, segmentation, registration, patient, provenance))
+
+
+def _check_in_brain(segmentation: Volume, head: Head, study: Study) -> None:
+    if segmentation.array.any():
+        points = segmentation.tight().points_mm()
+        if np.mean(sample_at(head.brain, points[:: len(points) // 5000 + 1])) < LEAST_SHARE_IN_BRAIN:
+            raise InputError(
+                f"{study.mask_path} lies largely outside the brain of {study.reference.path.name}; "
+                "give the mask that was drawn on this study."
+            )
+
+
+def _printable(name: str) -> str:
+    """File names need not be valid text."""
+    return name.encode(errors="replace").decode()

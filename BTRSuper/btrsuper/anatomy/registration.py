@@ -1,0 +1,96 @@
+"""The template laid over the patient, with the tumour left out of the match, and whether that can be trusted."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from btrsuper.anatomy.alignment import Alignment
+from btrsuper.anatomy.atlas import template
+from btrsuper.anatomy.deformation import Level, deform, jacobian
+from btrsuper.anatomy.head import Head
+from btrsuper.errors import InputError
+from btrsuper.imaging.resampling import as_tensor, coordinates, resample, sample, shrink, to_sampling
+from btrsuper.imaging.volume import Grid, Volume
+from btrsuper.vocabulary import CORE
+
+FORMAT = 1
+SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations
+MIN_CORRELATION = 0.0
+SCALE_LIMITS = (0.75, 1.5)  # template millimetres to a millimetre of an adult's head
+INTERIOR_MM = 4.0  # the blur that tells the brain's interior from its outline, which any blob would match
+
+
+@dataclass(frozen=True, eq=False)
+class Registration:
+    """A point x of the head frame lies at head_to_template · (x + displacement(x)) in the template."""
+
+    alignment: Alignment
+    displacement: Volume
+    correlation: float
+    min_jacobian: float
+
+    @property
+    def failure(self) -> str | None:
+        """Why nothing may be measured with this registration, or None if it is sound."""
+        scales = np.linalg.svd(self.alignment.head_to_template[:3, :3], compute_uv=False)
+        if not SCALE_LIMITS[0] <= scales.min() <= scales.max() <= SCALE_LIMITS[1]:
+            return "the atlas registration failed: the image does not have the proportions of a whole adult brain"
+        if not self.correlation >= MIN_CORRELATION:
+            return "the atlas registration failed: the image does not match a T1-weighted brain in this orientation"
+        if not self.min_jacobian > 0:
+            return "the atlas registration failed: the deformation folds"
+        return None
+
+    def to_template(self, where: Grid | np.ndarray) -> np.ndarray:
+        """Template millimetres, shaped (..., 3), of a head-frame grid's voxels or of head-frame points."""
+        points = coordinates(where) if isinstance(where, Grid) else as_tensor(where)
+        to_field, to_template = as_tensor(to_sampling(self.displacement.grid)), as_tensor(self.alignment.head_to_template)
+        linear = torch.nn.functional.linear
+        field = as_tensor(self.displacement.array)
+        moved = sample(field, linear(points, to_field[:3, :3], to_field[:3, 3]), padding="border").movedim(0, -1)
+        return linear(points + moved, to_template[:3, :3], to_template[:3, 3]).numpy()
+
+    def save(self, path: Path) -> None:
+        np.savez(
+            path,
+            format=FORMAT,
+            displacement_mm=self.displacement.array,
+            displacement_affine=self.displacement.affine,
+            correlation=self.correlation,
+            min_jacobian=self.min_jacobian,
+            **vars(self.alignment),
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> "Registration":
+        with np.load(path) as saved:
+            if saved["format"] > FORMAT:
+                raise InputError(f"{path} was written by a newer BTRSuper; upgrade to open it.")
+            alignment = Alignment(**{name: saved[name] for name in Alignment.__dataclass_fields__})
+            displacement = Volume(saved["displacement_mm"], saved["displacement_affine"])
+            return cls(alignment, displacement, float(saved["correlation"]), float(saved["min_jacobian"]))
+
+
+def register(head: Head, segmentation: Volume, device: torch.device) -> Registration:
+    """`segmentation` lies on the head's own grid. Its core has no counterpart in the template, so it does not pull."""
+    alignment, image = head.alignment, head.images[head.reference_sequence]
+    normal = head.brain.array & (segmentation.array == 0)
+    weight = segmentation.with_array(~np.isin(segmentation.array, CORE))
+    model = template()
+    moving = _levelled(model, model.array > 0).moved(np.linalg.inv(alignment.head_to_template))
+    levels = [Level(alignment.grid(spacing_mm), iterations) for spacing_mm, iterations in SCHEDULE]
+    displacement, correlation = deform(_levelled(image, normal), weight, moving, levels, device)
+
+    grid = displacement.grid
+    interior = resample(shrink(head.brain.with_array(normal), INTERIOR_MM, INTERIOR_MM), grid).array > 0.97
+    agreement = float(correlation.array[interior].mean()) if interior.any() else 0.0
+    least = float(jacobian(as_tensor(displacement.array), grid.spacing_mm[0]).min())
+    return Registration(alignment, displacement, agreement, least)
+
+
+def _levelled(image: Volume, normal: np.ndarray) -> Volume:
+    """White matter at about 1, with fat and contrast agent capped just above it."""
+    white = np.percentile(image.array[normal], 80) if normal.any() else 1.0
+    return image.with_array(np.clip(image.array / np.float32(white), 0, 1.2))

@@ -1,0 +1,62 @@
+"""The output folder: its file names, its texts, and what it must never overwrite."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from btrsuper.errors import InputError
+from btrsuper.files import staged
+from btrsuper.overrides import override
+from btrsuper.result import Result
+from btrsuper.text.findings import findings_document
+from btrsuper.text.key_slices import KeySlices
+from btrsuper.text.report import report_html
+from btrsuper.text.tables import as_csv, feature_rows, vasari_rows
+
+RESULT, KEY_SLICES, REGISTRATION = "result.json", "key_slices.json", "registration.npz"
+SEGMENTATION, ANATOMY_LABELS = "segmentation.nii.gz", "anatomy_labels.csv"
+ANATOMY, MIDLINE, MIDLINE_SHIFT = "anatomy.nii.gz", "midline.nii.gz", "midline_shift.nii.gz"
+FINDINGS, VASARI, FEATURES, REPORT = "findings.txt", "vasari.csv", "features.csv", "report.html"
+NEED_REGISTRATION = (ANATOMY, ANATOMY_LABELS, MIDLINE, MIDLINE_SHIFT)
+OUTPUTS = (RESULT, KEY_SLICES, REGISTRATION, SEGMENTATION, FINDINGS, VASARI, FEATURES, REPORT, *NEED_REGISTRATION)
+
+
+def write_documents(result: Result, key_slices: KeySlices, scratch: Path) -> None:
+    """Everything that follows from the result alone."""
+    texts = {
+        RESULT: result.as_json(),
+        KEY_SLICES: key_slices.model_dump_json(),
+        FINDINGS: findings_document(result),
+        VASARI: as_csv(vasari_rows(result), result),
+        FEATURES: as_csv(feature_rows(result), result),
+        REPORT: report_html(result, key_slices),
+    }
+    for name, text in texts.items():
+        (scratch / name).write_text(text, encoding="utf-8")
+
+
+def redraft(folder: str | PathLike[str], changes: Mapping[str, Any]) -> Result:
+    """Apply a reader's overrides to the result in an output folder, and write its texts and tables again."""
+    folder = Path(folder).parent if Path(folder).is_file() else Path(folder)
+    result, key_slices = override(Result.load(folder / RESULT), changes), KeySlices.load(folder / KEY_SLICES)
+    with staged(folder) as scratch:
+        write_documents(result, key_slices, scratch)
+    return result
+
+
+def check_destination(out: Path, inputs: Iterable[Path] = ()) -> None:
+    """Only an earlier automatic result may be replaced: never an input, someone else's file or a reader's edits."""
+    if blocking := next((path for path in (out, *out.parents) if path.exists() and not path.is_dir()), None):
+        raise InputError(f"{blocking} is a file; choose a folder for the output.")
+    present = [out / name for name in OUTPUTS if (out / name).exists()]
+    for given in inputs:
+        if any(given.samefile(path) for path in present):
+            raise InputError(f"{given} is an input and the output would overwrite it; choose another output folder.")
+    if present:
+        try:
+            earlier = Result.load(out / RESULT)
+        except InputError as error:
+            raise InputError(f"{present[0]} is not part of a BTRSuper result; choose another output folder.") from error
+        if earlier.overrides:
+            raise InputError(f"{out} holds a result with a reader's edits; choose another output folder.")

@@ -1,0 +1,54 @@
+"""VASARI features of what the tumour is made of. They need the mask alone, not the atlas."""
+
+import numpy as np
+
+from btrsuper.measure.evidence import Evidence
+from btrsuper.measure.shapes import distances_mm, outer_surface, surface, volume_ml
+from btrsuper.result import Feature
+from btrsuper.vasari import NO, NONE, YES, proportion
+from btrsuper.vocabulary import Tissue
+
+THICK_MM = 3.0
+NEAREST_VOXEL_BIAS_MM = 0.4
+SOLID_SHARE = 0.05  # necrosis as a share of itself and the enhancement, below which there is no ring
+
+
+def composition_features(evidence: Evidence) -> dict[str, Feature]:
+    voxels, volumes = evidence.voxels, evidence.volumes
+    parts = {
+        "F5": (volumes.enhancing, voxels.label == Tissue.ENHANCING),
+        "F6": (volumes.non_enhancing, (voxels.label == Tissue.NECROSIS) & ~voxels.necrotic),
+        "F7": (volumes.enclosed_necrosis, voxels.necrotic),
+        "F14": (volumes.edema, voxels.label == Tissue.EDEMA),
+    }
+    features = {}
+    for key, (part_ml, rows) in parts.items():
+        percent = 100 * (part_ml / volumes.whole)
+        features[key] = evidence.feature(proportion(percent), voxels.head_mm[rows], percent=percent, volume_ml=part_ml)
+    count = evidence.lesions[0].satellites
+    nearby = voxels.satellite * (voxels.lesion == 1)
+    first = voxels.head_mm[nearby == nearby[nearby > 0].min()] if count else None
+    return features | {"F11": _enhancing_margin(evidence), "F24": evidence.feature(YES if count else NO, first, count=count)}
+
+
+def _enhancing_margin(evidence: Evidence) -> Feature:
+    """The dominant lesion's rim: the median distance from its necrosis out through the enhancement."""
+    tumour = evidence.tumour
+    dominant = tumour.foci == 1
+    enhancing, necrosis = dominant & (tumour.labels == Tissue.ENHANCING), dominant & tumour.necrosis
+    if not enhancing.any():
+        return evidence.feature(NONE, enhancing_ml=0)
+    share = necrosis.sum() / (necrosis.sum() + enhancing.sum())
+    if share < SOLID_SHARE:
+        return evidence.feature(
+            "solid", evidence.points_of(enhancing), enhancing_ml=volume_ml(enhancing), necrotic_percent=100 * share
+        )
+    # From the outside in, so that enhancing strands within the necrosis do not count as rim.
+    outside = np.argwhere(outer_surface(dominant) & outer_surface(enhancing))
+    if not len(outside):
+        outside = np.argwhere(outer_surface(enhancing) & ~necrosis)
+    depths_mm = distances_mm(outside[::3], np.argwhere(surface(necrosis))) - 1
+    # Voxel centres are a little nearer than the surfaces that they stand for: the nearest of many is always found.
+    thickness_mm = float(np.median(depths_mm)) + NEAREST_VOXEL_BIAS_MM
+    typical = tumour.grid.to_mm(outside[::3][[np.argmin(np.abs(depths_mm - np.median(depths_mm)))]])
+    return evidence.feature("thick" if thickness_mm >= THICK_MM else "thin", typical, thickness_mm=thickness_mm)

@@ -1,0 +1,75 @@
+"""All the measurements of one study, gathered into a Result."""
+
+from dataclasses import dataclass
+
+from btrsuper.anatomy.head import Head
+from btrsuper.anatomy.registration import Registration
+from btrsuper.imaging.volume import Volume
+from btrsuper.measure.composition import composition_features
+from btrsuper.measure.evidence import Evidence, not_assessed
+from btrsuper.measure.extent import extent_features, looks_extra_axial
+from btrsuper.measure.lesions import measure_lesions, total_volumes
+from btrsuper.measure.midline import MidlineSurfaces, find_midlines, measure_midline
+from btrsuper.measure.placement import place
+from btrsuper.measure.signal import signal_features
+from btrsuper.measure.tumour import find_lesions
+from btrsuper.measure.ventricles import VentricleMap, find_ventricles, measure_ventricles
+from btrsuper.result import Feature, Midline, Patient, Provenance, RegistrationCheck, Result, Ventricles
+from btrsuper.vasari import FEATURES
+from btrsuper.vocabulary import Status
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """The result, and the maps behind it, which are None where they could not be made."""
+
+    result: Result
+    midlines: MidlineSurfaces | None
+    ventricles: VentricleMap | None
+
+
+def measure(
+    head: Head, segmentation: Volume, registration: Registration, patient: Patient, provenance: Provenance
+) -> Measurements:
+    """`segmentation` is in the head frame, on any grid."""
+    failure, to_world = registration.failure, head.alignment.head_to_world
+    tumour = find_lesions(segmentation)
+    voxels = place(tumour, registration)
+    volumes = total_volumes(segmentation, tumour)
+    lesions = measure_lesions(tumour, voxels, volumes, registration)
+
+    midlines = ventricle_map = None
+    midline = Midline(status=Status.NOT_ASSESSED, reason=failure)
+    ventricles = Ventricles(status=Status.NOT_ASSESSED, reason=failure)
+    if not failure:
+        midlines = find_midlines(registration, segmentation)
+        midline = measure_midline(midlines, to_world)
+        ventricle_map = find_ventricles(head, segmentation, registration)
+        ventricles = measure_ventricles(ventricle_map, voxels, head)
+
+    features: dict[str, Feature] = {}
+    extra_axial = None
+    if lesions:
+        evidence = Evidence(head, registration, tumour, voxels, volumes, lesions, ventricle_map)
+        features = extent_features(evidence) | composition_features(evidence) | signal_features(evidence)
+        extra_axial = None if failure else looks_extra_axial(evidence)
+    unmeasured = {True: not_assessed("left to the reader"), False: not_assessed("no lesion was segmented")}
+
+    result = Result(
+        patient=patient,
+        provenance=provenance,
+        registration=RegistrationCheck(
+            status=Status.NOT_ASSESSED if failure else Status.MEASURED,
+            reason=failure,
+            correlation=registration.correlation,
+            min_jacobian=registration.min_jacobian,
+            head_to_world=to_world.round(6).tolist(),
+        ),
+        volumes_ml=volumes,
+        lesions=lesions,
+        looks_extra_axial=extra_axial,
+        midline=midline,
+        ventricles=ventricles,
+        vasari={key: features.get(key, unmeasured[entry.left_to_reader]) for key, entry in FEATURES.items()},
+    )
+    return Measurements(result, midlines, ventricle_map)

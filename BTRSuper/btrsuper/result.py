@@ -1,0 +1,216 @@
+"""Everything that was found in a study: the only source of every table, sentence and ruler.
+
+Points are world RAS millimetres. None means not assessed.
+"""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from btrsuper.errors import InputError
+from btrsuper.files import staged
+from btrsuper.vocabulary import Direction, Horn, Location, Sequence, Side, Status
+
+FORMAT = 1
+NOTICE = "automatic draft, for research use"
+LEAST_SHIFT_MM = 1.0  # below it a shift has no direction
+ALARM_SHIFT_MM = 5.0
+
+Mm = Annotated[float, AfterValidator(lambda value: round(value, 1) + 0.0)]  # + 0.0 turns -0.0 into 0.0
+Fine = Annotated[float, AfterValidator(lambda value: round(value, 3) + 0.0)]
+Point = tuple[Mm, Mm, Mm]
+Row = tuple[float, float, float, float]
+FeatureValue = str | list[str] | float | None
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Assessed(Record):
+    """`reason` says why the values are not assessed, or only estimated."""
+
+    status: Status = Status.MEASURED
+    reason: str | None = None
+
+
+class Patient(Record):
+    """Passed through as given; nothing is inferred from it."""
+
+    name: str | None = None
+    study_date: str | None = None
+    age: float | None = Field(None, ge=0, le=130)
+    sex: str | None = None
+    idh: str | None = None
+    mgmt: str | None = None
+
+
+class Provenance(Record):
+    version: str
+    study: str
+    series: dict[Sequence, str]
+    segmentation: Literal["model", "mask"]
+    segmentation_file: str
+    synthetic: bool = False
+
+
+class RegistrationCheck(Assessed):
+    correlation: Fine
+    min_jacobian: Fine
+    head_to_world: tuple[Row, Row, Row, Row]
+
+
+class Volumes(Record):
+    """`necrosis` is all of label 1, which is `enclosed_necrosis` plus `non_enhancing` tumour."""
+
+    whole: Fine
+    core: Fine
+    enhancing: Fine
+    necrosis: Fine
+    edema: Fine
+    enclosed_necrosis: Fine
+    non_enhancing: Fine
+
+
+class Size(Record):
+    ap: Mm
+    tv: Mm
+    cc: Mm
+
+
+class Diameters(Record):
+    """The longest diameter on one axial slice and the longest one at right angles to it."""
+
+    longest_mm: Mm
+    perpendicular_mm: Mm
+    longest_ends: tuple[Point, Point]
+    perpendicular_ends: tuple[Point, Point]
+
+
+class Involvement(Record):
+    name: str
+    side: Side
+    volume_ml: Fine
+
+
+class Lesion(Assessed):
+    """Place and size are the core's, or the whole abnormality's where there is no core."""
+
+    side: Side | None = None
+    location: Location | None = None
+    size_mm: Size | None = None
+    volumes_ml: Volumes
+    rano: Diameters | None = None
+    rano_measurable: bool | None = None
+    lobes: list[Involvement] = []
+    deep_structures: list[Involvement] = []
+    satellites: int
+    centre: Point
+
+
+class SliceShift(Record):
+    """The largest shift in one of the head's axial slices; positive is towards the patient's right."""
+
+    height_mm: Mm
+    shift_mm: Mm
+
+
+class Displacement(Record):
+    """The ruler runs from the ideal midline to the patient's."""
+
+    shift_mm: Mm
+    direction: Direction
+    level: str
+    ruler: tuple[Point, Point]
+
+
+class Midline(Assessed):
+    """The headline shift, at the septum pellucidum and third ventricle, and beside it the 3D measures."""
+
+    shift_mm: Mm | None = None
+    direction: Direction | None = None
+    level: str | None = None
+    ruler: tuple[Point, Point] | None = None
+    maximum: Displacement | None = None
+    fourth_ventricle: Displacement | None = None
+    mean_mm: Mm | None = None
+    median_mm: Mm | None = None
+    p95_mm: Mm | None = None
+    profile: list[SliceShift] = []
+
+
+class HornState(Record):
+    side: Side
+    horn: Horn
+    volume_ml: Fine
+    effaced: bool | None
+    dilated: bool
+    point: Point
+
+
+class Ventricles(Assessed):
+    left_ml: Fine | None = None
+    right_ml: Fine | None = None
+    third_ml: Fine | None = None
+    fourth_ml: Fine | None = None
+    percent_of_brain: Fine | None = None
+    asymmetry_index: Fine | None = None
+    asymmetric: bool | None = None
+    enlarged: bool | None = None
+    fourth_effaced: bool | None = None
+    horns: list[HornState] = []
+
+
+class Feature(Assessed):
+    """One row of the VASARI table, with the numbers behind it and a point in the image that shows it."""
+
+    value: FeatureValue = None
+    measurements: dict[str, Fine] = {}
+    point: Point | None = None
+
+
+class Result(Record):
+    """After overrides, `automatic` holds the result as it was measured."""
+
+    format: int = FORMAT
+    notice: str = NOTICE
+    patient: Patient
+    provenance: Provenance
+    registration: RegistrationCheck
+    volumes_ml: Volumes
+    lesions: list[Lesion]
+    looks_extra_axial: bool | None
+    midline: Midline
+    ventricles: Ventricles
+    vasari: dict[str, Feature]
+    overrides: dict[str, Any] = {}
+    automatic: "Result | None" = None
+
+    def as_json(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        path = Path(path)
+        with staged(path.parent) as scratch:
+            (scratch / path.name).write_text(self.as_json(), encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Result":
+        """Open a result.json, or the folder that holds one."""
+        path = Path(path) / "result.json" if Path(path).is_dir() else Path(path)
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format"] <= FORMAT:
+                return cls.model_validate(content)
+        except (OSError, ValueError, LookupError, TypeError, ValidationError) as error:
+            raise InputError(f"{path} is missing or is not a BTRSuper result; run `btrsuper analyze` again.") from error
+        raise InputError(f"{path} was written by a newer BTRSuper; upgrade to open it.")
+
+
+def direction_of(rightward_mm: float) -> Direction:
+    if round(abs(rightward_mm), 1) < LEAST_SHIFT_MM:
+        return Direction.NONE
+    return Direction.RIGHTWARD if rightward_mm > 0 else Direction.LEFTWARD

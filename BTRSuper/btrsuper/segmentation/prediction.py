@@ -1,0 +1,89 @@
+"""Find the tumour at 2 mm, redraw its boxes at 1 mm, and put the labels on the study's own voxels."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+
+import numpy as np
+import torch
+from scipy import ndimage
+
+from btrsuper.anatomy.head import Head
+from btrsuper.devices import network_dtype
+from btrsuper.imaging.resampling import as_tensor, resample
+from btrsuper.imaging.volume import Box, Grid, Volume
+from btrsuper.segmentation.inputs import Channels, Stage, at_resolution, standardise
+from btrsuper.segmentation.network import UNet
+from btrsuper.vocabulary import REGIONS, Tissue
+
+CANDIDATE_PROBABILITY = 0.2  # from which the coarse network's find is worth a closer look
+CONTEXT_MM = 8  # around a candidate
+FINE_SHARE = (0.5, 0.6, 0.8)  # the fine network's say on the whole tumour, the core and the enhancement
+LEAST_CONFIDENCE = 0.9  # a separate piece that nowhere reaches this probability is dropped
+
+
+def segment(head: Head, networks: Mapping[Stage, UNet], device: torch.device) -> Volume:
+    """Tissue labels on the head's grid."""
+    return _decide(region_probabilities(head, networks, device), head.brain)
+
+
+def region_probabilities(head: Head, networks: Mapping[Stage, UNet], device: torch.device) -> list[Volume]:
+    """For each box that may hold tumour, the probabilities of the three nested REGIONS."""
+    channels = Channels.of(head)
+    coarse_pass, fine_pass = (_Pass(networks[stage], stage, channels, device) for stage in Stage)
+    coarse = coarse_pass(head.alignment.low_mm, head.alignment.high_mm)
+    share = np.array(FINE_SHARE, np.float32).reshape(-1, 1, 1, 1)
+    refined = []
+    for box in _candidates(coarse.array[0] > CANDIDATE_PROBABILITY, round(CONTEXT_MM / Stage.COARSE.spacing_mm)):
+        corners = coarse.grid.cropped(box).corners_mm
+        fine = fine_pass(corners.min(axis=0), corners.max(axis=0))
+        refined.append(fine.with_array(share * fine.array + (1 - share) * resample(coarse, fine.grid).array))
+    return refined
+
+
+class _Pass:
+    """One network, ready to run on any box of the head frame."""
+
+    def __init__(self, network: UNet, stage: Stage, channels: Channels, device: torch.device) -> None:
+        self.spacing_mm, self.device, self.dtype = stage.spacing_mm, device, network_dtype(device)
+        self.network = deepcopy(network).fused().placed(device, self.dtype)
+        self.source, self.gain = at_resolution(channels.volume, stage), channels.gain
+
+    @torch.inference_mode()
+    def __call__(self, low_mm: np.ndarray, high_mm: np.ndarray) -> Volume:
+        """The box and its mirror image are averaged, so a mirrored head gets exactly the mirrored answer."""
+        padding_mm = (-(high_mm - low_mm).round() % (self.network.stride * self.spacing_mm)) / 2
+        grid = Grid.spanning(low_mm - padding_mm, high_mm + padding_mm, self.spacing_mm)
+        images = standardise(as_tensor(resample(self.source, grid).array, self.device), self.gain)
+        images = images[None].to(self.dtype, memory_format=torch.channels_last_3d)
+        logits = self.network(images)[0].float() + self.network(images.flip(2))[0].flip(1)
+        labels = logits.mul_(0.5).contiguous().softmax(0)
+        regions = torch.stack([labels[list(members)].sum(0) for members in REGIONS.values()])
+        return Volume(regions.cpu().numpy(), grid.affine)
+
+
+def _candidates(found: np.ndarray, margin: int) -> list[Box]:
+    """Boxes around what was found, joined until none touches another."""
+    covered, count = ndimage.maximum_filter(found, 2 * margin + 1, mode="constant"), -1
+    while len(boxes := ndimage.find_objects(ndimage.label(covered)[0])) != count:
+        count = len(boxes)
+        for box in boxes:
+            covered[box] = True
+    return boxes
+
+
+def _decide(boxes: list[Volume], brain: Volume) -> Volume:
+    labels = np.zeros(brain.grid.shape, np.uint8)
+    for probabilities in boxes:
+        box = brain.grid.box_around(probabilities.grid.corners_mm)
+        whole, core, enhancing = resample(probabilities, brain.grid.cropped(box)).array
+        tumour = _confident((whole > 0.5) & brain.array[box], whole)
+        in_core = tumour & (core > whole / 2)
+        enhances = in_core & (enhancing > core / 2)
+        for mask, label in ((tumour, Tissue.EDEMA), (in_core, Tissue.NECROSIS), (enhances, Tissue.ENHANCING)):
+            labels[box][mask] = label
+    return brain.with_array(labels)
+
+
+def _confident(mask: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    pieces, count = ndimage.label(mask, np.ones((3, 3, 3)))
+    return (np.bincount(pieces[mask & (probability >= LEAST_CONFIDENCE)], minlength=count + 1) > 0)[pieces]

@@ -1,0 +1,260 @@
+"""The BRAIN / ENHANCEMENT section: the dominant lesion, what surrounds it, then the others."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from btrsuper.result import Lesion, Result
+from btrsuper.text.sentences import (
+    Sentence,
+    edited,
+    lengths,
+    listed,
+    millilitres,
+    number,
+    places,
+    sentence,
+    stated,
+    with_article,
+)
+from btrsuper.vasari import NO, NONE, PROPORTIONS, YES
+from btrsuper.vocabulary import Eloquence, Side
+
+DESCRIBED = 3  # lesions described one by one; any more are summed up
+MASS_MM = 20  # from this size a lesion is called a mass
+RING_SHARE, SPARSE_SHARE, SOLID_SHARE = 0.15, 0.2, 0.85  # of the core: necrotic; enhancing at most; enhancing at least
+HYPERINTENSITY = "T2/FLAIR hyperintensity"
+
+_TYPICAL_SHARE = dict(zip(PROPORTIONS, (0, 0.025, 0.2, 0.5, 0.8, 0.975, 1), strict=True))
+_MAKEUP = ("F5", "F6", "F7")
+_DEEP_WHITE = ("internal capsule", "corpus callosum", "brainstem")
+_ELOQUENT = {
+    Eloquence.SPEECH_MOTOR: "Broca's area",
+    Eloquence.SPEECH_RECEPTIVE: "Wernicke's area",
+    Eloquence.MOTOR: "the motor cortex",
+    Eloquence.VISION: "the visual cortex",
+}
+_CONFIRMED = {
+    "F4": {"mild": "enhancement is mild", "marked": "enhancement is marked"},
+    "F8": {YES: "there is a cystic component", NO: "there is no cystic component"},
+    "F10": {
+        "expansive": "the T1 abnormality is as extensive as that on FLAIR, an expansive pattern",
+        "mixed": "the T1 abnormality is somewhat smaller than that on FLAIR, a mixed pattern",
+        "infiltrative": "the T1 abnormality is much smaller than that on FLAIR, an infiltrative pattern",
+    },
+    "F12": {"well": "the enhancing margin is well defined", "poor": "the enhancing margin is poorly defined"},
+    "F13": {"smooth": "the non-enhancing margin is smooth", "irregular": "the non-enhancing margin is irregular"},
+    "F16": {YES: "there is haemorrhage", NO: "there is no haemorrhage"},
+    "F17": {kind: f"diffusion is {kind}" for kind in ("facilitated", "restricted", "mixed")},
+    "F18": {YES: "there is pial invasion", NO: "there is no pial invasion"},
+    "F19": {NO: "there is no ependymal extension"},
+    "F20": {NO: "the cortex is not involved"},
+    "F25": {YES: "the overlying calvarium is remodelled", NO: "there is no calvarial remodelling"},
+    **{
+        key: {share: f"the extent of resection of the {part} is {share}" for share in PROPORTIONS}
+        for key, part in (("F26", "enhancing tumour"), ("F27", "non-enhancing tumour"), ("F28", HYPERINTENSITY))
+    },
+}
+
+
+@dataclass(frozen=True)
+class _Makeup:
+    """A lesion's core in millilitres, or in the reader's proportions where they gave any."""
+
+    enhancing: float
+    solid: float
+    necrotic: float
+
+    @classmethod
+    def of(cls, lesion: Lesion, result: Result | None = None) -> "_Makeup":
+        volumes = lesion.volumes_ml
+        amounts = [volumes.enhancing, volumes.non_enhancing, volumes.enclosed_necrosis]
+        if result:
+            for index, key in enumerate(_MAKEUP):
+                if share := edited(result, key):
+                    amounts[index] = _TYPICAL_SHARE[str(share)] * volumes.whole
+            if edited(result, "F4") == NONE:
+                amounts = [0, amounts[0] + amounts[1], amounts[2]]
+            elif edited(result, "F11") == "solid":
+                amounts = [amounts[0] + amounts[2], amounts[1], 0]
+        return cls(*amounts)
+
+    @property
+    def core(self) -> float:
+        return self.enhancing + self.solid + self.necrotic
+
+    @property
+    def ring(self) -> bool:
+        return self.enhancing > 0 and self.necrotic >= max(RING_SHARE * self.core, self.solid)
+
+    @property
+    def sparse(self) -> bool:
+        return not self.ring and 0 < self.enhancing < SPARSE_SHARE * self.core
+
+    def described(self, lesion: Lesion) -> str:
+        if not self.core:
+            return f"area of {HYPERINTENSITY}"
+        large = lesion.size_mm and max(lesion.size_mm.ap, lesion.size_mm.tv, lesion.size_mm.cc) >= MASS_MM
+        if not self.enhancing or self.sparse:
+            pattern = "predominantly non-enhancing" if self.sparse else "non-enhancing"
+        elif self.ring:
+            pattern = "ring-enhancing"
+        else:
+            pattern = "enhancing" if self.enhancing >= SOLID_SHARE * self.core else "heterogeneously enhancing"
+        return f"{pattern} {'mass' if large else 'lesion'}"
+
+
+def brain_sentences(result: Result) -> Iterator[Sentence]:
+    if not result.lesions:
+        yield sentence("no lesion was segmented, which does not exclude one", "lesions")
+        if result.volumes_ml.whole:
+            volume = millilitres(result.volumes_ml.whole)
+            yield sentence(f"the labelled voxels ({volume}) are too few to count as a lesion", "volumes_ml.whole")
+        yield from _confirmed(result)
+        return
+    makeup = _Makeup.of(result.lesions[0], result)
+    yield from _opening(result, makeup)
+    yield from _composition(result, makeup)
+    yield from _reach(result)
+    yield from _surroundings(result, makeup)
+    yield from _crossing(result)
+    yield from _confirmed(result)
+    yield from _other_lesions(result)
+
+
+def _placed(lesion: Lesion, preposition: str) -> str:
+    """Where a lesion is and how big, as far as that is known; it follows a noun."""
+    where = f" {preposition} {places([(lesion.location, lesion.side)])}" if lesion.location else ""
+    if not lesion.location and lesion.side in (Side.LEFT, Side.RIGHT):
+        where = f" on the {lesion.side}"
+    elif lesion.side in (Side.LEFT, Side.RIGHT) and lesion.side not in where:
+        where += f" to the {lesion.side} of the midline"
+    elif lesion.side is Side.BILATERAL and "both" not in where:
+        where += " on both sides of the midline"
+    size = lesion.size_mm
+    return where + (f", measuring {lengths(size.ap, size.tv, size.cc)}" if size else "")
+
+
+def _lesion_sources(index: int) -> list[str]:
+    return [f"lesions.{index}.{field}" for field in ("side", "location", "size_mm", "volumes_ml")]
+
+
+def _opening(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
+    lesion, count = result.lesions[0], len(result.lesions)
+    described = with_article(makeup.described(lesion)) + _placed(lesion, "centred in")
+    described += " (AP x TV x CC)" if lesion.size_mm else ""
+    lead = "there is" if count == 1 else f"the {'larger' if count == 2 else 'largest'} of {number(count)} lesions is"
+    if count > 1 and any(other.volumes_ml.whole > lesion.volumes_ml.whole for other in result.lesions):
+        lead = f"the dominant one of {number(count)} lesions is"
+    yield sentence(f"{lead} {described}", *_lesion_sources(0), *(f"vasari.{key}" for key in _MAKEUP))
+    if edited(result, "F29") or edited(result, "F30"):
+        keys = [key for key in ("F29", "F30") if stated(result, key)]
+        size = lengths(*(float(str(stated(result, key))) for key in keys))
+        yield sentence(f"the whole abnormality measures {size} on its largest axial slice", *(f"vasari.{k}" for k in keys))
+
+
+def _composition(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
+    volumes, rim = result.lesions[0].volumes_ml, stated(result, "F11")
+    sources = ["lesions.0.volumes_ml", "vasari.F11", *(f"vasari.{key}" for key in _MAKEUP)]
+    rim = f"{rim} " if rim in ("thin", "thick") else ""
+    if makeup.ring:
+        beside = ", with a further non-enhancing component" if makeup.solid >= SPARSE_SHARE * makeup.core else ""
+        yield sentence(f"{with_article(f'{rim}enhancing rim')} surrounds central necrosis{beside}", *sources)
+    elif rim and edited(result, "F11") and makeup.enhancing:
+        yield sentence(f"the enhancing margin is {rim.strip()}", *sources)
+    elif makeup.necrotic and (makeup.necrotic >= RING_SHARE * makeup.core or edited(result, "F7")):
+        yield sentence("it is partly necrotic", *sources)
+
+    if makeup != _Makeup.of(result.lesions[0]):
+        parts = zip(_MAKEUP, ("enhancing tissue", "non-enhancing tissue", "necrosis"), strict=True)
+        shares = [f"{part} {share}" for key, part in parts if (share := edited(result, key)) and share != NONE]
+        if shares:
+            yield sentence(f"the whole abnormality comprises {listed(shares)}", *sources)
+    elif makeup.core:
+        enhancing = f", of which {millilitres(volumes.enhancing)} enhances"
+        partly = volumes.enhancing and millilitres(volumes.enhancing) != millilitres(volumes.core)
+        yield sentence(f"its volume is {millilitres(volumes.core)}{enhancing if partly else ''}", *sources[:1])
+
+
+def _reach(result: Result) -> Iterator[Sentence]:
+    lesion, deep_white = result.lesions[0], stated(result, "F21")
+    # Once the reader has moved the lesion, the atlas's list of its neighbours no longer applies.
+    moved = result.automatic and (lesion.side, lesion.location) != (
+        result.automatic.lesions[0].side,
+        result.automatic.lesions[0].location,
+    )
+    parts = [] if moved else [*lesion.lobes, *lesion.deep_structures]
+    parts = [part for part in parts if part.name != lesion.location and (part.name not in _DEEP_WHITE or deep_white == YES)]
+    if parts:
+        extent = places((part.name, part.side) for part in parts)
+        yield sentence(f"it extends into {extent}", "lesions.0.lobes", "lesions.0.deep_structures", "vasari.F21")
+
+    named = any(name in _DEEP_WHITE for name in [lesion.location, *(part.name for part in parts)])
+    tissues = ["the cortex"] * (stated(result, "F20") == YES) + ["the deep white matter"] * (deep_white == YES and not named)
+    clauses = [f"involves {listed(tissues)}"] if tissues else []
+    clauses += ["reaches the ependymal surface"] * (stated(result, "F19") == YES)
+    if clauses:
+        yield sentence(f"it {' and '.join(clauses)}", "vasari.F19", "vasari.F20", "vasari.F21")
+    areas = stated(result, "F3")
+    if isinstance(areas, list) and areas != [NONE]:
+        yield sentence(f"it overlaps the expected site of {listed(_ELOQUENT[Eloquence(a)] for a in areas)}", "vasari.F3")
+
+
+def _surroundings(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
+    lesion, share = result.lesions[0], edited(result, "F14")
+    if share:
+        text = f"{HYPERINTENSITY} makes up {share} of the whole abnormality"
+        yield sentence(f"there is no surrounding {HYPERINTENSITY}" if share == NONE else text, "vasari.F14")
+    elif not lesion.volumes_ml.edema:
+        yield sentence(f"no surrounding {HYPERINTENSITY} was segmented", "lesions.0.volumes_ml.edema")
+    else:
+        subject = f"the surrounding {HYPERINTENSITY} measures" if makeup.core else "its volume is"
+        yield sentence(f"{subject} {millilitres(lesion.volumes_ml.edema)}", "lesions.0.volumes_ml.edema")
+    if stated(result, "F24") == YES:
+        count = lesion.satellites
+        foci = "a small satellite focus lies" if count == 1 else f"{number(count) if count else ''} small satellite foci lie"
+        yield sentence(f"{foci.strip()} beside the main lesion", "lesions.0.satellites", "vasari.F24")
+
+
+def _crossing(result: Result) -> Iterator[Sentence]:
+    parts = {"F23": "enhancing tissue", "F22": "non-enhancing tissue", "F15": HYPERINTENSITY}
+    absent = {"F23": edited(result, "F5") == NONE or edited(result, "F4") == NONE}
+    absent |= {"F22": edited(result, "F6") == NONE, "F15": edited(result, "F14") == NONE}
+    sources = [f"vasari.{key}" for key in parts]
+    crossing = [part for key, part in parts.items() if stated(result, key) == YES and not absent[key]]
+    if crossing:
+        yield sentence(f"{listed(crossing)} cross{'es' if len(crossing) == 1 else ''} the midline", *sources)
+    elif all(stated(result, key) for key in parts) and result.lesions[0].side in (Side.LEFT, Side.RIGHT):
+        subject = "the abnormality does not cross" if len(result.lesions) == 1 else "no lesion crosses"
+        yield sentence(f"{subject} the midline", *sources)
+
+
+def _confirmed(result: Result) -> Iterator[Sentence]:
+    """What only the reader can say, or has confirmed."""
+    for key, wordings in _CONFIRMED.items():
+        if text := wordings.get(str(edited(result, key))):
+            yield sentence(text, f"vasari.{key}")
+
+
+def _other_lesions(result: Result) -> Iterator[Sentence]:
+    lesions, focality = result.lesions, stated(result, "F9")
+    described = DESCRIBED + (len(lesions) == DESCRIBED + 1)
+    for index, (lesion, ordinal) in enumerate(zip(lesions[1:described], ("second", "third", "fourth"), strict=False), 1):
+        kind = with_article(_Makeup.of(lesion).described(lesion))
+        yield sentence(f"the {ordinal} is {kind}{_placed(lesion, 'in')}", *_lesion_sources(index))
+    if rest := lesions[described:]:
+        sizes = [max(size.ap, size.tv, size.cc) for lesion in rest if (size := lesion.size_mm)]
+        text = f"the remaining {number(len(rest))} "
+        if sizes:
+            sites = sorted((lesion.side or "", lesion.location) for lesion in rest if lesion.location)
+            text += f"measure up to {lengths(max(sizes))} and lie in {places((name, Side(side)) for side, name in sites)}"
+        else:
+            text += f"total {millilitres(sum(lesion.volumes_ml.whole for lesion in rest))}"
+        yield sentence(text, *(f"lesions.{index}" for index in range(described, len(lesions))))
+    if focality == "gliomatosis":
+        yield sentence("the abnormality is diffuse, in a gliomatosis pattern", "vasari.F9")
+    elif focality in ("multifocal", "multicentric"):
+        yield sentence(f"the distribution is {focality}", "vasari.F9")
+    elif len(lesions) == 1:
+        yield sentence("no second lesion was segmented", "lesions")
+    elif focality:
+        yield sentence("these are parts of one focal process", "vasari.F9")

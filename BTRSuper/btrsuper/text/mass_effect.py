@@ -1,0 +1,94 @@
+"""The MASS EFFECT & VENTRICLES section."""
+
+from collections.abc import Iterator
+
+from btrsuper.result import ALARM_SHIFT_MM, Displacement, Result
+from btrsuper.text.sentences import Sentence, listed, millilitres, sentence
+from btrsuper.vasari import YES
+from btrsuper.vocabulary import Direction, Horn, Location, Side, Status
+
+SIGNIFICANT_SHIFT_MM = 3.0  # less is within the asymmetry of normal heads, so its direction is not worded
+FURTHER_MM = 3.0  # by which the 3D maximum exceeds the headline before it is worth a sentence of its own
+
+
+def mass_effect_sentences(result: Result) -> Iterator[Sentence]:
+    yield from _midline(result)
+    if result.ventricles.status is not Status.NOT_ASSESSED:
+        yield from _effacement(result)
+        yield from _ventricle_size(result)
+
+
+def shift_text(shift_mm: float) -> str:
+    """Whole millimetres, unless rounding would carry the figure up to the alarm value."""
+    return f"{shift_mm:.1f} mm" if ALARM_SHIFT_MM - 0.5 <= shift_mm < ALARM_SHIFT_MM else f"{int(shift_mm + 0.5)} mm"
+
+
+def _midline(result: Result) -> Iterator[Sentence]:
+    midline = result.midline
+    sources = [f"midline.{field}" for field in ("shift_mm", "direction", "level", "ruler")]
+    level = f" at the level of the {midline.level}" if midline.level else ""
+    if midline.shift_mm is not None:
+        shift = shift_text(midline.shift_mm)
+        if midline.direction is Direction.NONE:
+            yield sentence(f"there is no midline shift{level}", *sources)
+        elif midline.shift_mm < SIGNIFICANT_SHIFT_MM and midline.status is not Status.EDITED:
+            yield sentence(f"there is no significant midline shift ({midline.shift_mm:.1f} mm{level})", *sources)
+        else:
+            yield sentence(f"there is {shift} of {midline.direction} midline shift{level}", *sources)
+
+    def pushed(by: Displacement | None, least_mm: float) -> bool:
+        """Far enough, and away from a lesion: healthy midlines bend too."""
+        away_from = Side.LEFT if by and by.direction is Direction.RIGHTWARD else Side.RIGHT
+        return bool(by and by.shift_mm >= least_mm and any(lesion.side is away_from for lesion in result.lesions))
+
+    peak, fourth = midline.maximum, midline.fourth_ventricle
+    least_mm = max(ALARM_SHIFT_MM, (midline.shift_mm or 0) + FURTHER_MM)
+    if peak and midline.status is not Status.EDITED and peak.level != "fourth ventricle" and pushed(peak, least_mm):
+        text = f"at the level of the {peak.level} the midline is displaced {peak.direction} by {shift_text(peak.shift_mm)}"
+        yield sentence(text, "midline.maximum")
+    if fourth and _infratentorial(result):
+        moved = f"displaced {fourth.direction} by {shift_text(fourth.shift_mm)}"
+        state = moved if fourth.shift_mm >= SIGNIFICANT_SHIFT_MM else "not significantly displaced to either side"
+        yield sentence(f"the fourth ventricle is {state}", "midline.fourth_ventricle")
+
+
+def _infratentorial(result: Result) -> bool:
+    return any(lesion.location in (Location.CEREBELLUM, Location.BRAINSTEM) for lesion in result.lesions)
+
+
+def _effacement(result: Result) -> Iterator[Sentence]:
+    ventricles = result.ventricles
+    left, right = ([h.horn for h in ventricles.horns if h.side is side and h.effaced] for side in (Side.LEFT, Side.RIGHT))
+    both = [horn for horn in left if horn in right]
+    groups = {
+        "both lateral ventricles": both,
+        "the left lateral ventricle": [horn for horn in left if horn not in both],
+        "the right lateral ventricle": [horn for horn in right if horn not in both],
+    }
+    parts = [f"the {listed(horns)} of {owner}" for owner, horns in groups.items() if horns]
+    parts += ["the fourth ventricle"] * bool(ventricles.fourth_effaced)
+    sources = ("ventricles.horns", "ventricles.fourth_effaced")
+    if parts:
+        yield sentence(f"there is effacement of {', and of '.join(parts)}", *sources)
+    elif not ventricles.asymmetric and all(h.effaced is False for h in ventricles.horns if h.horn is not Horn.TEMPORAL):
+        yield sentence("neither lateral ventricle is effaced", *sources)
+
+
+def _ventricle_size(result: Result) -> Iterator[Sentence]:
+    ventricles = result.ventricles
+    assert ventricles.left_ml is not None and ventricles.right_ml is not None
+    sources = [f"ventricles.{field}" for field in ("left_ml", "right_ml", "asymmetric", "enlarged")]
+    dilated = [horn for horn in ventricles.horns if horn.dilated and not horn.effaced]
+    if result.overrides.get("enlarged", YES) != YES:
+        dilated = []
+    volumes = f"left {millilitres(ventricles.left_ml)}, right {millilitres(ventricles.right_ml)}"
+    states = ["enlarged"] * bool(ventricles.enlarged) + ["asymmetric"] * bool(ventricles.asymmetric)
+    if ventricles.asymmetric and not ventricles.enlarged and not dilated:
+        states = ["asymmetric but not enlarged"]
+    if states or not dilated:
+        yield sentence(f"the lateral ventricles are {listed(states or ['not enlarged'])} ({volumes})", *sources)
+    for side in (Side.LEFT, Side.RIGHT):
+        horns = [h.horn for h in dilated if h.side is side and (h.horn is Horn.TEMPORAL or not ventricles.enlarged)]
+        if horns:
+            verb = "is" if len(horns) == 1 else "are"
+            yield sentence(f"the {listed(horns)} of the {side} lateral ventricle {verb} dilated", "ventricles.horns")

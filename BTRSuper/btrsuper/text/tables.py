@@ -1,0 +1,108 @@
+"""The VASARI table and the 22 features of the BTReport paper's Table 1, as rows and as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from btrsuper.result import Feature, Result
+from btrsuper.text.findings import SYNTHETIC, identification
+from btrsuper.vasari import FEATURES, NO, YES
+from btrsuper.vocabulary import Status
+
+EXTRA_AXIAL = "The dominant mass looks extra-axial. VASARI is made for gliomas and may not apply to it."
+
+_FROM_VASARI = {
+    "proportion_necrosis": "F7",
+    "proportion_enhancing": "F5",
+    "proportion_edema": "F14",
+    "cortical_involvement": "F20",
+    "tumour_location": "F1",
+    "ventricular_invasion": "F19",
+    "side_of_epicentre": "F2",
+    "enhancement_quality": "F4",
+    "enhancement_thickness": "F11",
+    "satellites": "F24",
+    "multifocal_or_multicentric": "F9",
+    "deep_white_matter_invasion": "F21",
+    "eloquent_brain": "F3",
+    "edema_crosses_midline": "F15",
+    "enhancing_crosses_midline": "F23",
+}
+
+
+def btreport_features(result: Result) -> dict[str, Feature]:
+    """Table 1 of the BTReport paper. Its shift is the 3D maximum, not the headline."""
+
+    def feature(value: Any, reason: str | None = None, status: Status = Status.MEASURED) -> Feature:
+        if value is None:
+            return Feature(status=Status.NOT_ASSESSED, reason=reason)
+        return Feature(value=(YES if value else NO) if isinstance(value, bool) else value, status=status)
+
+    peak, ventricles = result.midline.maximum, result.ventricles
+    sizes = [size for lesion in result.lesions if (size := lesion.size_mm)]
+    sizes_cm = [f"{size.ap / 10:.1f} x {size.tv / 10:.1f} x {size.cc / 10:.1f}" for size in sizes]
+    return {
+        "total_volume_ml": feature(result.volumes_ml.whole),
+        "lesion_sizes_cm": feature(sizes_cm if len(sizes) == len(result.lesions) else None, result.registration.reason),
+        "number_of_lesions": feature(len(result.lesions)),
+        **{name: result.vasari[key] for name, key in _FROM_VASARI.items()},
+        "level_of_max_shift": feature(peak and peak.level, result.midline.reason),
+        "max_shift": feature(peak and f"{peak.shift_mm} mm {peak.direction}", result.midline.reason),
+        **{
+            f"{key}_ventricles": feature(
+                getattr(ventricles, key), ventricles.reason, Status.EDITED if key in result.overrides else Status.MEASURED
+            )
+            for key in ("asymmetric", "enlarged")
+        },
+    }
+
+
+def value_text(feature: Feature) -> str:
+    value = feature.value
+    return "" if value is None else "; ".join(value) if isinstance(value, list) else value if isinstance(value, str) else f"{value:g}"
+
+
+def vasari_rows(result: Result) -> list[dict[str, str]]:
+    rows = []
+    for key, feature in result.vasari.items():
+        notes = [feature.reason, EXTRA_AXIAL if key == "F1" and result.looks_extra_axial else None]
+        if result.automatic and feature.status is Status.EDITED:
+            notes.append(f"automatic: {value_text(result.automatic.vasari[key]) or Status.NOT_ASSESSED}")
+        rows.append(
+            {
+                "feature": key,
+                "name": FEATURES[key].name + ("" if FEATURES[key].categories else " (mm)"),
+                "value": value_text(feature),
+                "status": feature.status.value,
+                "measurements": "; ".join(f"{name} {round(value, 2):g}" for name, value in feature.measurements.items()),
+                "point_ras_mm": f"({', '.join(map(str, feature.point))})" if feature.point else "",
+                "note": "; ".join(note for note in notes if note),
+            }
+        )
+    return rows
+
+
+def feature_rows(result: Result) -> list[dict[str, str]]:
+    return [
+        {"feature": name, "value": value_text(feature), "status": feature.status.value, "note": feature.reason or ""}
+        for name, feature in btreport_features(result).items()
+    ]
+
+
+def as_csv(rows: Iterable[Mapping[str, str]], result: Result) -> str:
+    """Every row names the study and carries the notice, so that neither is lost when rows are pasted elsewhere."""
+    known = identification(result)
+    about = {title.lower().replace(" ", "_"): known.get(title, "") for title in ("Patient", "Study", "Study date", "Series")}
+    about["notice"] = f"{SYNTHETIC} {result.notice}" if result.provenance.synthetic else result.notice
+    table = [{name: _inert(cell) for name, cell in {**row, **about}.items()} for row in rows]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(table[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(table)
+    return text.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """Keep a spreadsheet from running text as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

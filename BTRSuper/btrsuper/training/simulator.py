@@ -1,0 +1,90 @@
+"""Synthetic studies whose tumours and midline shift are known: the template, bowed, with lesions painted in."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from btrsuper.anatomy.atlas import template
+from btrsuper.files import staged
+from btrsuper.imaging.reading import SYNTHETIC_MARK
+from btrsuper.imaging.resampling import coordinates, sample_at
+from btrsuper.imaging.volume import Volume
+from btrsuper.imaging.writing import write_volume
+from btrsuper.vocabulary import Sequence, Tissue
+
+SEPTUM_MM = (4.0, 12.0)  # y and z of the middle of the template's septum pellucidum
+BOW_REACH_MM = (62.0, 58.0)  # along y and z: it ends inside the falx's attachments
+BOW_FULL_MM, BOW_GONE_MM = 18.0, 70.0  # along x
+
+# Signal with normal white matter at 100, in the order of Sequence. The template's grey values pick the tissue.
+_HEALTHY = {0: (0, 0, 0, 0), 75: (35, 38, 250, 35), 165: (76, 84, 140, 120), 220: (100, 100, 100, 100)}
+_ABNORMAL = {Tissue.NECROSIS: (55, 58, 225, 140), Tissue.EDEMA: (78, 82, 185, 185), Tissue.ENHANCING: (74, 195, 160, 165)}
+NOISE = 2.5
+
+
+@dataclass(frozen=True)
+class Mass:
+    """An ellipsoid in template millimetres. A rim of 0 does not enhance; one as thick as the mass is solid."""
+
+    centre_mm: tuple[float, float, float]
+    radii_mm: tuple[float, float, float]
+    rim_mm: float = 5.0
+    edema_mm: float = 8.0
+
+
+def bow(volume: Volume, shift_mm: float, peak_mm: tuple[float, float] = SEPTUM_MM) -> Volume:
+    """Push the plane x = 0 sideways by exactly `shift_mm` (positive is rightward) at y, z = `peak_mm`."""
+
+    def bump(distance: np.ndarray) -> np.ndarray:
+        return np.cos(np.pi / 2 * np.clip(np.abs(distance), 0, 1)) ** 2
+
+    points = coordinates(volume.grid).numpy()
+    x, y, z = np.moveaxis(points, -1, 0)
+    lateral = bump((np.abs(x) - BOW_FULL_MM).clip(min=0) / (BOW_GONE_MM - BOW_FULL_MM))
+    x -= shift_mm * lateral * bump((y - peak_mm[0]) / BOW_REACH_MM[0]) * bump((z - peak_mm[1]) / BOW_REACH_MM[1])
+    return volume.with_array(sample_at(volume, points))
+
+
+def paint(masses: Iterable[Mass], brain: Volume) -> Volume:
+    """The masses as Tissue labels. One's oedema never covers another's core."""
+    labels = np.zeros(brain.grid.shape, np.uint8)
+    for mass in masses:
+        radii, centre = np.array(mass.radii_mm), np.array(mass.centre_mm)
+        box = brain.grid.box_around(centre + np.outer([-1, 1], radii + mass.edema_mm))
+        offsets, local = coordinates(brain.grid.cropped(box)).numpy() - centre, labels[box]
+        whole, core, inner = (
+            np.square(offsets / (radii + grown_mm).clip(min=1e-3)).sum(axis=-1) < 1
+            for grown_mm in (mass.edema_mm, 0, -mass.rim_mm)
+        )
+        local[whole & (local == 0)] = Tissue.EDEMA
+        local[core] = Tissue.ENHANCING
+        if mass.rim_mm < radii.min():
+            local[inner] = Tissue.NECROSIS
+    return brain.with_array(labels * brain.array)
+
+
+def simulate(masses: Iterable[Mass], shift_mm: float = 0.0, seed: int = 0) -> tuple[dict[Sequence, Volume], Volume]:
+    """Four skull-stripped sequences and their true segmentation."""
+    rng = np.random.default_rng(seed)
+    anatomy = bow(template(), shift_mm)
+    brain = anatomy.with_array(anatomy.array > min(grey for grey in _HEALTHY if grey) / 4)
+    truth = paint(masses, brain)
+    shares = {tissue: ndimage.gaussian_filter((truth.array == tissue).astype(np.float32), 0.7) for tissue in _ABNORMAL}
+    images = {}
+    for channel, name in enumerate(Sequence):
+        image = np.interp(anatomy.array, list(_HEALTHY), [signal[channel] for signal in _HEALTHY.values()])
+        image *= 1 - sum(shares.values())
+        image += sum(share * _ABNORMAL[tissue][channel] for tissue, share in shares.items())
+        image += NOISE * rng.standard_normal(image.shape, np.float32)
+        images[name] = brain.with_array((10 * image.clip(min=1) * brain.array).astype(np.int16))
+    return images, truth
+
+
+def write_synthetic_study(images: dict[Sequence, Volume], truth: Volume, folder: Path) -> None:
+    """Each file's header says that it is synthetic, and so does every result made from it."""
+    with staged(folder) as scratch:
+        for name, volume in {**images, "true_mask": truth}.items():
+            write_volume(volume, scratch / f"synthetic_{name}.nii.gz", SYNTHETIC_MARK)

@@ -22,7 +22,9 @@ __all__ = ["InputError", "Result", "analyze", "btreport_features", "draft_findin
 
 # Names are imported on first use, so that importing the package costs nothing.
 _MODULES = dict(
-    zip(__all__, ["errors", "result", "pipeline", "text.tables", "text.findings", "overrides", "documents"], strict=True)
+    zip(
+        __all__, ["errors", "result", "pipeline", "text.tables", "text.findings", "overrides", "documents"], strict=True
+    )
 )
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from btrsuper import __version__, documents
 from btrsuper.anatomy.head import Head, prepare_head
@@ -20,7 +21,7 @@ from btrsuper.imaging.volume import Volume
 from btrsuper.imaging.writing import write_volume
 from btrsuper.measure.maps import anatomy_map, anatomy_names, midline_maps
 from btrsuper.measure.study import Measurements, measure
-from btrsuper.result import NOTICE, Patient, Provenance
+from btrsuper.result import NOTICE, Patient, Provenance, Result
 from btrsuper.segmentation.prediction import segment
 from btrsuper.segmentation.weights import BUNDLED, load_weights
 from btrsuper.text.pictures import cut_key_slices
@@ -39,9 +40,17 @@ class Analysis:
     registration: Registration
     measurements: Measurements
 
-    def save(self, out: Path) -> None:
-        """Write the output folder: all of it or, if anything fails, none of it."""
-        measured, head = self.measurements, self.head
+    def remeasured(self, mask: Volume) -> "Analysis":
+        """With a corrected segmentation, in Tissue labels and world coordinates, and the same registration."""
+        before = self.measurements.result
+        segmentation = mask.moved(self.head.alignment.world_to_head)
+        provenance = before.provenance.model_copy(update={"segmentation_edited": True})
+        measurements = measure(self.head, segmentation, self.registration, before.patient, provenance)
+        return replace(self, segmentation=segmentation, measurements=measurements)
+
+    def save(self, out: Path, result: Result | None = None) -> None:
+        """Write the output folder: all of it or, if anything fails, none of it. `result` brings in overrides."""
+        measured, head = replace(self.measurements, result=result or self.measurements.result), self.head
         with staged(out) as scratch, ThreadPoolExecutor(2) as pool:
             on_head = resample_labels(self.segmentation, head.brain.grid)
             volumes = {documents.SEGMENTATION: self.segmentation}
@@ -69,24 +78,26 @@ class Analysis:
         write_volume(Volume(stored, reference.stored_grid.affine), path, f"{synthetic}BTRSuper {NOTICE}")
 
 
-def run(study: Study, patient: Patient, weights: Path | None, device: str, progress: Callable[[Step], None]) -> Analysis:
+def run(
+    study: Study,
+    patient: Patient,
+    weights: Path | None,
+    device: str,
+    progress: Callable[[Step], None],
+    registration: Registration | None = None,
+) -> Analysis:
+    """A stored `registration` of this same study spares aligning and registering it again."""
     chosen = choose_device(device)
     progress(Step.ALIGN)
-    head = prepare_head(study)
+    head = prepare_head(study, registration.alignment if registration else None)
 
     progress(Step.SEGMENT)
-    if study.mask is None:
-        source = weights or BUNDLED
-        networks = load_weights(source)
-        segmentation = with_cpu_fallback(lambda on: segment(head, networks, on), chosen)
-    else:
-        assert study.mask_path is not None
-        source, segmentation = study.mask_path, study.mask.moved(head.alignment.world_to_head)
-        _check_in_brain(segmentation, head, study)
+    segmentation = find_segmentation(study, head, weights, chosen)
 
-    progress(Step.REGISTER)
-    on_head = resample_labels(segmentation, head.brain.grid)
-    registration = with_cpu_fallback(lambda on: register(head, on_head, on), chosen)
+    if registration is None:
+        progress(Step.REGISTER)
+        on_head = resample_labels(segmentation, head.brain.grid)
+        registration = with_cpu_fallback(lambda on: register(head, on_head, on), chosen)
 
     progress(Step.MEASURE)
     provenance = Provenance(
@@ -94,10 +105,22 @@ def run(study: Study, patient: Patient, weights: Path | None, device: str, progr
         study=_printable(study.reference.path.absolute().parent.name),
         series={name: _printable(image.path.name) for name, image in study.images.items()},
         segmentation="model" if study.mask is None else "mask",
-        segmentation_file=_printable(source.name),
+        segmentation_file=_printable((study.mask_path or weights or BUNDLED).name),
         synthetic=study.reference.synthetic,
     )
-    return Analysis(study, head, segmentation, registration, measure(head, segmentation, registration, patient, provenance))
+    return Analysis(
+        study, head, segmentation, registration, measure(head, segmentation, registration, patient, provenance)
+    )
+
+
+def find_segmentation(study: Study, head: Head, weights: Path | None, device: torch.device) -> Volume:
+    """The study's mask if it has one, and otherwise the model's; in the head frame."""
+    if study.mask is None:
+        networks = load_weights(weights or BUNDLED)
+        return with_cpu_fallback(lambda on: segment(head, networks, on), device)
+    segmentation = study.mask.moved(head.alignment.world_to_head)
+    _check_in_brain(segmentation, head, study)
+    return segmentation
 
 
 def _check_in_brain(segmentation: Volume, head: Head, study: Study) -> None:

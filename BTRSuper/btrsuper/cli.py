@@ -52,7 +52,9 @@ def _parser() -> argparse.ArgumentParser:
     demo.set_defaults(run=_demo)
 
     analyze = commands.add_parser("analyze", parents=[common], help="segment, measure and report one study")
-    analyze.add_argument("study", nargs="?", metavar="STUDY", help="folder of co-registered, skull-stripped NIfTI files")
+    analyze.add_argument(
+        "study", nargs="?", metavar="STUDY", help="folder of co-registered, skull-stripped NIfTI files"
+    )
     analyze.add_argument("-o", "--out", type=Path, required=True, help="output folder")
     for name in Sequence:
         analyze.add_argument(f"--{name}", metavar="P", help=f"the {name.title_case} image, instead of the one in STUDY")
@@ -110,7 +112,9 @@ def _redraft(options: argparse.Namespace) -> None:
 
     if malformed := [change for change in options.changes if "=" not in change]:
         raise InputError(f"{malformed[0]!r} has no value; write KEY=VALUE, as in F16=no.")
-    changes = {key.strip(): value.strip() or None for key, value in (change.split("=", 1) for change in options.changes)}
+    changes = {
+        key.strip(): value.strip() or None for key, value in (change.split("=", 1) for change in options.changes)
+    }
     _show(redraft(options.out, changes), options.out.parent if options.out.is_file() else options.out)
 
 

@@ -102,7 +102,9 @@ def _midline(automatic: Result, overrides: Mapping[str, Any]) -> Midline:
     midline = automatic.midline
     if "ruler" in overrides:
         if automatic.registration.status is Status.NOT_ASSESSED:
-            raise InputError("A ruler has no midline to start from, as registration failed; set shift_mm and direction.")
+            raise InputError(
+                "A ruler has no midline to start from, as registration failed; set shift_mm and direction."
+            )
         to_head = np.linalg.inv(automatic.registration.head_to_world)
         ideal_x = transform(to_head, midline.ruler[0])[0] if midline.ruler else 0.0
         # Whichever end was drawn first, the one nearer the ideal midline is the start.
@@ -117,7 +119,9 @@ def _midline(automatic: Result, overrides: Mapping[str, Any]) -> Midline:
         if shift_mm is not None and shift_mm < LEAST_SHIFT_MM and "shift_mm" in overrides:
             direction = Direction.NONE
         if shift_mm is None or direction is None or (direction == Direction.NONE) != (shift_mm < LEAST_SHIFT_MM):
-            raise InputError("A shift of 1 mm or more has a direction, and a smaller one none; set shift_mm and direction.")
+            raise InputError(
+                "A shift of 1 mm or more has a direction, and a smaller one none; set shift_mm and direction."
+            )
         edit = {"shift_mm": shift_mm, "direction": direction, "ruler": None}
     else:
         return midline
@@ -127,7 +131,9 @@ def _midline(automatic: Result, overrides: Mapping[str, Any]) -> Midline:
 def _ventricles(ventricles: Ventricles, overrides: Mapping[str, Any]) -> Ventricles:
     edit: dict[str, Any] = {key: overrides[key] == YES for key in ("asymmetric", "enlarged") if key in overrides}
     if effaced := overrides.get("effaced"):
-        horns = [horn.model_copy(update={"effaced": f"{horn.side} {horn.horn}" in effaced}) for horn in ventricles.horns]
+        horns = [
+            horn.model_copy(update={"effaced": f"{horn.side} {horn.horn}" in effaced}) for horn in ventricles.horns
+        ]
         edit |= {"horns": horns, "fourth_effaced": EFFACEABLE[-1] in effaced}
     if edit and ventricles.status is Status.NOT_ASSESSED:
         raise InputError(f"The ventricles were not assessed ({ventricles.reason}); describe them in the text instead.")

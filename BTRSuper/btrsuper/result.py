@@ -54,6 +54,7 @@ class Provenance(Record):
     series: dict[Sequence, str]
     segmentation: Literal["model", "mask"]
     segmentation_file: str
+    segmentation_edited: bool = False
     synthetic: bool = False
 
 

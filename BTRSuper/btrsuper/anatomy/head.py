@@ -25,7 +25,8 @@ class Head:
     alignment: Alignment
 
 
-def prepare_head(study: Study) -> Head:
+def prepare_head(study: Study, alignment: Alignment | None = None) -> Head:
+    """An `alignment` from an earlier run on this study is used as it is."""
     images = _coregistered(study)
     brain = _brain_mask(study, images)
     box = bounding_box(brain.array, MARGIN_MM / brain.grid.spacing_mm)
@@ -33,7 +34,7 @@ def prepare_head(study: Study) -> Head:
     brain = brain.with_array(np.ascontiguousarray(brain.array))
     images = {name: brain.with_array(image.array[box].astype(np.float32, order="C")) for name, image in images.items()}
     try:
-        alignment = align(images[study.reference_sequence], brain)
+        alignment = alignment or align(images[study.reference_sequence], brain)
     except np.linalg.LinAlgError as error:
         raise InputError(f"{study.reference.path} does not look like a brain; check the file.") from error
     to_head = alignment.world_to_head

@@ -46,7 +46,10 @@ class Registration:
     def to_template(self, where: Grid | np.ndarray) -> np.ndarray:
         """Template millimetres, shaped (..., 3), of a head-frame grid's voxels or of head-frame points."""
         points = coordinates(where) if isinstance(where, Grid) else as_tensor(where)
-        to_field, to_template = as_tensor(to_sampling(self.displacement.grid)), as_tensor(self.alignment.head_to_template)
+        to_field, to_template = (
+            as_tensor(to_sampling(self.displacement.grid)),
+            as_tensor(self.alignment.head_to_template),
+        )
         linear = torch.nn.functional.linear
         field = as_tensor(self.displacement.array)
         moved = sample(field, linear(points, to_field[:3, :3], to_field[:3, 3]), padding="border").movedim(0, -1)

@@ -10,6 +10,7 @@ from btrsuper.vocabulary import Tissue
 
 THICK_MM = 3.0
 NEAREST_VOXEL_BIAS_MM = 0.4
+PATCHY_SHARE = 0.2  # enhancement as a share of the core
 SOLID_SHARE = 0.05  # necrosis as a share of itself and the enhancement, below which there is no ring
 
 
@@ -28,7 +29,10 @@ def composition_features(evidence: Evidence) -> dict[str, Feature]:
     count = evidence.lesions[0].satellites
     nearby = voxels.satellite * (voxels.lesion == 1)
     first = voxels.head_mm[nearby == nearby[nearby > 0].min()] if count else None
-    return features | {"F11": _enhancing_margin(evidence), "F24": evidence.feature(YES if count else NO, first, count=count)}
+    return features | {
+        "F11": _enhancing_margin(evidence),
+        "F24": evidence.feature(YES if count else NO, first, count=count),
+    }
 
 
 def _enhancing_margin(evidence: Evidence) -> Feature:
@@ -39,6 +43,9 @@ def _enhancing_margin(evidence: Evidence) -> Feature:
     if not enhancing.any():
         return evidence.feature(NONE, enhancing_ml=0)
     share = necrosis.sum() / (necrosis.sum() + enhancing.sum())
+    if share < SOLID_SHARE and enhancing.sum() < PATCHY_SHARE * dominant.sum():
+        doubt = "patchy enhancement in a non-enhancing mass forms no margin"
+        return evidence.feature(NONE, evidence.points_of(enhancing), doubt, enhancing_ml=volume_ml(enhancing))
     if share < SOLID_SHARE:
         return evidence.feature(
             "solid", evidence.points_of(enhancing), enhancing_ml=volume_ml(enhancing), necrotic_percent=100 * share
@@ -47,8 +54,8 @@ def _enhancing_margin(evidence: Evidence) -> Feature:
     outside = np.argwhere(outer_surface(dominant) & outer_surface(enhancing))
     if not len(outside):
         outside = np.argwhere(outer_surface(enhancing) & ~necrosis)
-    depths_mm = distances_mm(outside[::3], np.argwhere(surface(necrosis))) - 1
+    depths_mm = distances_mm(outside, np.argwhere(surface(necrosis))) - 1
     # Voxel centres are a little nearer than the surfaces that they stand for: the nearest of many is always found.
     thickness_mm = float(np.median(depths_mm)) + NEAREST_VOXEL_BIAS_MM
-    typical = tumour.grid.to_mm(outside[::3][[np.argmin(np.abs(depths_mm - np.median(depths_mm)))]])
+    typical = tumour.grid.to_mm(outside[[np.argmin(np.abs(depths_mm - np.median(depths_mm)))]])
     return evidence.feature("thick" if thickness_mm >= THICK_MM else "thin", typical, thickness_mm=thickness_mm)

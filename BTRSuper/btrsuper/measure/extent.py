@@ -8,6 +8,7 @@ from btrsuper.measure.evidence import Evidence, not_assessed
 from btrsuper.measure.lesions import SMALL_LESION_SHARE, diameters_on
 from btrsuper.measure.placement import Voxels
 from btrsuper.measure.shapes import VOXEL_ML, distances_mm, largest_piece, surface, volume_ml
+from btrsuper.measure.ventricles import UNSEEN
 from btrsuper.result import Feature
 from btrsuper.vasari import BOTH_SIDES, NO, NONE, NOT_APPLICABLE, YES
 from btrsuper.vocabulary import Eloquence, Location, Side, Tissue
@@ -100,7 +101,7 @@ def _eloquent(evidence: Evidence, core: Voxels, doubt: str | None) -> Feature:
 def _ependymal(evidence: Evidence, core: Voxels, doubt: str | None) -> Feature:
     ventricles = evidence.ventricles
     if ventricles is None:
-        return not_assessed("the ventricles cannot be told from brain on this image")
+        return not_assessed(UNSEEN)
     wall = ventricles.grid.to_mm(np.argwhere(surface(ventricles.found > 0)))
     touching = wall[np.isfinite(distances_mm(wall, evidence.points_of(surface(evidence.tumour.foci == 1)), CONTACT_MM))]
     expected = np.isin(core.structure, VENTRICLES)

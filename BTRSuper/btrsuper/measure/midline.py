@@ -22,7 +22,7 @@ FIT_ITERATIONS = 10
 # The third ventricle is read at the foramina of Monro: in front of this template y and above this z. Its recesses
 # are too small to follow, and further back the normal rightward bend of the occipital falx passes for a shift.
 THIRD_VENTRICLE_FROM_MM = (-14, -6)
-SMOOTHING_MM = 1.0
+SMOOTHING_MM = 2.0
 LEAST_LANDMARK_MM2 = 50  # of septum and third ventricle outside the tumour, for a headline figure
 
 _FISSURE = (Structure.FALX, *CORTEX, *WHITE_MATTER)
@@ -47,6 +47,7 @@ class MidlineSurfaces:
     ideal_x_mm: np.ndarray
     structures: np.ndarray  # the atlas's label on the patient's midline; 0 outside the brain
     in_core: np.ndarray
+    free: np.ndarray  # inside the attachments, where the midline can move
 
     @property
     def shift_mm(self) -> np.ndarray:
@@ -84,19 +85,22 @@ def find_midlines(registration: Registration, segmentation: Volume) -> MidlineSu
     ends = attached & (depth >= ATTACHMENT_DEPTH_MM[0]) & (depth <= ATTACHMENT_DEPTH_MM[1])
     unread = (structures == Structure.THIRD_VENTRICLE) & (on_template[..., 1:] < THIRD_VENTRICLE_FROM_MM).any(axis=-1)
     structures[unread] = Structure.HYPOTHALAMIC_REGION
-    return MidlineSurfaces(grid, patient_x, _fit_ideal(points, ends, ~in_core), structures, in_core)
+    ideal_x = _fit_ideal(points, ends, ~in_core)
+    return MidlineSurfaces(grid, patient_x, ideal_x, structures, in_core, ~attached | (depth > ATTACHMENT_DEPTH_MM[1]))
 
 
 def measure_midline(surfaces: MidlineSurfaces, head_to_world: np.ndarray) -> Midline:
     """Tumour that grows across the midline is not shift, so the part of the surface inside the core is left out."""
     shift, structures = surfaces.shift_mm, surfaces.structures
     levels = {structure: name for name, members in _LEVELS.items() for structure in members}
-    valid = np.isin(structures, list(levels)) & ~surfaces.in_core
+    valid = np.isin(structures, list(levels)) & surfaces.free & ~surfaces.in_core
 
-    def largest(among: np.ndarray) -> Displacement | None:
+    def largest(among: np.ndarray, either_way: bool = False) -> Displacement | None:
+        """A landmark moves as a whole, so its largest displacement is sought in the direction of its mean."""
         if np.count_nonzero(among) < LEAST_LANDMARK_MM2:
             return None
-        row, column = np.unravel_index(np.argmax(np.where(among, np.abs(shift), -1)), shift.shape)
+        size = np.abs(shift) if either_way else shift * np.sign(shift[among].mean())
+        row, column = np.unravel_index(np.argmax(np.where(among, size, -np.inf)), shift.shape)
         at = int(row), int(column)
         return Displacement(
             shift_mm=abs(shift[at]),
@@ -114,7 +118,7 @@ def measure_midline(surfaces: MidlineSurfaces, head_to_world: np.ndarray) -> Mid
     unmeasured = {"status": Status.NOT_ASSESSED, "reason": "tumour replaces the septum pellucidum and third ventricle"}
     return Midline(
         **(headline.model_dump() if headline else unmeasured),
-        maximum=largest(valid),
+        maximum=largest(valid, either_way=True),
         fourth_ventricle=largest(valid & (structures == Structure.FOURTH_VENTRICLE)),
         mean_mm=np.abs(profile).mean(),
         median_mm=np.median(np.abs(profile)),

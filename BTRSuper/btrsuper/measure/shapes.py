@@ -39,13 +39,16 @@ def most_central(points: np.ndarray) -> np.ndarray:
     return points[np.argmin(np.square(points - points.mean(axis=0)).sum(axis=1))]
 
 
-def near_groups(pieces: np.ndarray, count: int, gap_mm: float) -> np.ndarray:
-    """For background and each numbered piece, the number of its group: pieces at most `gap_mm` apart share one."""
-    if count < 2:
+def near_groups(pieces: np.ndarray, count: int, gap_mm: float, apart: np.ndarray | None = None) -> np.ndarray:
+    """For background and each numbered piece, the number of its group: pieces at most `gap_mm` apart share one.
+
+    Two pieces that are both marked in `apart` are never joined directly.
+    """
+    if count < 2 or not pieces.any():
         return np.arange(count + 1)
     edge = surface(pieces > 0)
     points, owners = np.argwhere(edge), pieces[edge]
-    minor = owners != np.bincount(owners).argmax()
+    minor = owners != np.bincount(owners).argmax() if apart is None else ~apart[owners]
     pairs = KDTree(points[minor]).sparse_distance_matrix(KDTree(points), gap_mm + 1.25, output_type="ndarray")
     links = np.ones(len(pairs), bool), (owners[minor][pairs["i"]], owners[pairs["j"]])
     return csgraph.connected_components(coo_array(links, shape=(count + 1, count + 1)), directed=False)[1]

@@ -16,14 +16,15 @@ from btrsuper.vocabulary import Sequence, Tissue
 
 DOUBT = "judged from signal by a rule that has not been validated"
 # Signal is relative to normal white matter on the same sequence.
-MARKED_RISE = 0.5  # from T1 to T1c
+MARKED_RISE = 0.3  # from T1 to T1c
 BRIGHT_BEFORE_CONTRAST = 1.2
 CYST_T2, CYST_T1, CYST_T2_VARIATION, CYST_ML = 2.0, 0.75, 0.04, 1.0
 DARK_ON_T1 = 0.8
 EXPANSIVE_SHARE, INFILTRATIVE_SHARE = 2 / 3, 1 / 3
 NEAR_MM, FAR_MM = 1.5, 4.0  # to either side of a margin
 SHARP_SHARE = 0.7  # of the fall in signal across a margin that happens within NEAR_MM of it
-ROUGH_RATIO = 1.25  # surface over that of the same shape smoothed
+SHARP_FLAIR_SHARE = 0.55  # the same for FLAIR, on which even a distinct margin is softer
+ROUGH_RATIO = 1.35  # surface over that of the same shape smoothed
 
 
 def signal_features(evidence: Evidence) -> dict[str, Feature]:
@@ -76,7 +77,9 @@ class _Signal:
             return not_assessed("the tumour is already bright on T1, which may have been taken after contrast")
         rise = float(np.median(after / before.clip(min=0.05))) - 1
         brightest = points[after >= np.percentile(after, 90)]
-        return self.evidence.feature("marked" if rise >= MARKED_RISE else "mild", brightest, DOUBT, rise_percent=100 * rise)
+        return self.evidence.feature(
+            "marked" if rise >= MARKED_RISE else "mild", brightest, DOUBT, rise_percent=100 * rise
+        )
 
     def cysts(self, t1: Sequence, t2: Sequence) -> Feature:
         """A pocket of unenhanced core that is as even and as bright on T2 as fluid."""
@@ -102,13 +105,15 @@ class _Signal:
 
     def enhancing_margin(self, t1c: Sequence) -> Feature:
         sharpness, shown_by, _ = self._margin(self.enhancing | (self.lesion & self.tumour.necrosis), t1c)
-        return self.evidence.feature("well" if sharpness >= SHARP_SHARE else "poor", shown_by, DOUBT, sharpness=sharpness)
+        return self.evidence.feature(
+            "well" if sharpness >= SHARP_SHARE else "poor", shown_by, DOUBT, sharpness=sharpness
+        )
 
     def non_enhancing_margin(self, t2_like: Sequence) -> Feature:
         if not (self.lesion & ((self.tumour.labels == Tissue.EDEMA) | self.tumour.non_enhancing)).any():
             return self.evidence.feature(NOT_APPLICABLE, volume_ml=0)
         sharpness, shown_by, roughness = self._margin(self.lesion, t2_like)
-        value = "smooth" if sharpness >= SHARP_SHARE and roughness < ROUGH_RATIO else "irregular"
+        value = "smooth" if sharpness >= SHARP_FLAIR_SHARE and roughness < ROUGH_RATIO else "irregular"
         return self.evidence.feature(value, shown_by, DOUBT, sharpness=sharpness, roughness=roughness)
 
     def _margin(self, mask: np.ndarray, name: Sequence) -> tuple[float, np.ndarray, float]:
@@ -116,7 +121,9 @@ class _Signal:
         shape = self.tumour.volume.with_array(mask).tight(margin=4)
         edge, smooth = surface(shape.array), shape.with_array(_blurred(shape.array, 2.0))
         points = shape.with_array(edge).points_mm()
-        inward = np.stack([sample_at(smooth, points + step) - sample_at(smooth, points - step) for step in np.eye(3)], 1)
+        inward = np.stack(
+            [sample_at(smooth, points + step) - sample_at(smooth, points - step) for step in np.eye(3)], 1
+        )
         inward /= np.linalg.norm(inward, axis=1, keepdims=True).clip(min=1e-6)
         depths_mm = np.array([FAR_MM, NEAR_MM, -NEAR_MM, -FAR_MM])[:, None, None] - 0.5
         profile = self._at(name, points + depths_mm * inward)

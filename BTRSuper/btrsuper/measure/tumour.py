@@ -58,8 +58,12 @@ def find_lesions(segmentation: Volume) -> Tumour:
     labels = np.ascontiguousarray(resampled.array)
 
     pieces, count = ndimage.label(labels, NEIGHBOURS_26)
-    abnormalities = near_groups(pieces, count, MERGE_GAP_MM).astype(np.int32)[pieces]
-    foci, satellites = _cores(np.isin(labels, CORE), abnormalities)
+    core = np.isin(labels, CORE)
+    # A piece with a core and oedema of its own is a focus in its own right, however near another it lies.
+    cored, sizeable = (np.bincount(pieces[mask], minlength=count + 1) * VOXEL_ML for mask in (core, labels > 0))
+    apart = (cored >= LEAST_CORE_ML) & (sizeable - cored >= LEAST_CORELESS_ML)
+    abnormalities = near_groups(pieces, count, MERGE_GAP_MM, apart).astype(np.int32)[pieces]
+    foci, satellites = _cores(core, abnormalities)
     lesions = _territories(foci, abnormalities)
 
     sizes_ml = np.bincount(abnormalities[(abnormalities > 0) & (lesions == 0)]) * VOXEL_ML

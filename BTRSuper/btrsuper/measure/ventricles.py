@@ -1,5 +1,6 @@
 """Ventricles as the patient's image shows them. The atlas only says which fluid is which ventricle."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -28,6 +29,11 @@ ASYMMETRIC_INDEX, ASYMMETRIC_ML = 1 / 3, 3.0  # difference over sum (2 to 1), an
 ENLARGED_PERCENT = 4.0  # of the brain's volume, both lateral ventricles
 DILATED_TIMES = {Horn.TEMPORAL: 6.0, Horn.FRONTAL: 4.0, Horn.BODY: 4.0, Horn.ATRIUM: 4.0}  # the template's volume
 FOURTH_EFFACED_SHARE = 0.25  # of the template's volume
+ONE_SIDED_SHARE = 0.7  # of the abnormality
+INFRATENTORIAL_SHARE = 0.3  # of a lesion
+SWOLLEN_ML = 30.0
+UNSEEN = "the ventricles cannot be told from brain on this image"
+_SIDES = (Side.LEFT, Side.RIGHT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,65 +78,93 @@ def find_ventricles(head: Head, segmentation: Volume, registration: Registration
 
 def measure_ventricles(found: VentricleMap | None, voxels: Voxels, head: Head) -> Ventricles:
     if found is None:
-        return Ventricles(status=Status.NOT_ASSESSED, reason="the ventricles cannot be told from brain on this image")
-    rows = (found.found > 0) | (found.expected > 0)
-    points = found.grid.to_mm(np.argwhere(rows))
-    seen, expected, on_right, in_core = (a[rows] for a in (found.found, found.expected, found.on_right, found.in_core))
-    abnormal = voxels[voxels.lesion > 0]
-
-    def pressed(place: np.ndarray, by: np.ndarray) -> bool:
-        return bool(np.isfinite(distances_mm(points[place][::5], abnormal.head_mm[by][::11], NEAR_MM)).any())
-
-    def covered(place: np.ndarray) -> bool:
-        return bool(place.any() and in_core[place].mean() >= COVERED_SHARE)
-
-    horns = []
-    for side, own in ((Side.LEFT, ~on_right), (Side.RIGHT, on_right)):
-        same_side = (abnormal.rightward_mm > 0) == (side is Side.RIGHT)
-        # Pressure from anywhere along the ventricle can close any part of it.
-        under_pressure = pressed(own & np.isin(expected, list(HORNS.values())), same_side)
-        for horn, structure in HORNS.items():
-            own_ml, other_ml = volume_ml(own & (seen == structure)), volume_ml(~own & (seen == structure))
-            place, usual_ml = own & (expected == structure), _template_ml(structure) / 2
-            # Beside a trapped, swollen ventricle a normal one is smaller too, but it is not small.
-            small = own_ml < usual_ml or (own_ml < 2 * usual_ml and pressed(place, same_side))
-            effaced: bool | None = covered(place) and own_ml < usual_ml
-            if not effaced and other_ml >= LEAST_COMPARABLE_ML:
-                effaced = own_ml < EFFACED_RATIO * other_ml and small and under_pressure
-                if effaced and horn is Horn.TEMPORAL and not pressed(place, same_side):
-                    effaced = None
-            elif not effaced and own_ml < LEAST_COMPARABLE_ML:
-                effaced = None
-            centre = most_central(points[place]) if place.any() else np.zeros(3)
-            horns.append(
-                HornState(
-                    side=side,
-                    horn=horn,
-                    volume_ml=own_ml,
-                    effaced=effaced,
-                    dilated=own_ml >= DILATED_TIMES[horn] * usual_ml,
-                    point=transform(head.alignment.head_to_world, centre).tolist(),
-                )
-            )
-
-    left_ml, right_ml = (sum(h.volume_ml for h in horns if h.side is side) for side in (Side.LEFT, Side.RIGHT))
+        return Ventricles(status=Status.NOT_ASSESSED, reason=UNSEEN)
+    chambers = _Chambers(found, voxels[voxels.lesion > 0])
+    horns = [chambers.horn(side, horn, head.alignment.head_to_world) for side in _SIDES for horn in Horn]
+    left_ml, right_ml = (chambers.volume_ml(HORNS.values(), side) for side in _SIDES)
     index = (right_ml - left_ml) / max(right_ml + left_ml, 1e-3)
     percent = 100 * (left_ml + right_ml) / (np.count_nonzero(head.brain.array) * head.brain.grid.voxel_ml)
-    fourth, fourth_ml = expected == Structure.FOURTH_VENTRICLE, volume_ml(seen == Structure.FOURTH_VENTRICLE)
-    infratentorial = np.isin(abnormal.structure, [Structure.CEREBELLUM, Structure.BRAINSTEM])
-    narrow = fourth_ml < FOURTH_EFFACED_SHARE * _template_ml(Structure.FOURTH_VENTRICLE)
     return Ventricles(
         left_ml=left_ml,
         right_ml=right_ml,
-        third_ml=volume_ml(seen == Structure.THIRD_VENTRICLE),
-        fourth_ml=fourth_ml,
+        third_ml=chambers.volume_ml([Structure.THIRD_VENTRICLE]),
+        fourth_ml=chambers.volume_ml([Structure.FOURTH_VENTRICLE]),
         percent_of_brain=percent,
         asymmetry_index=index,
         asymmetric=abs(index) >= ASYMMETRIC_INDEX and abs(right_ml - left_ml) >= ASYMMETRIC_ML,
         enlarged=percent >= ENLARGED_PERCENT,
-        fourth_effaced=covered(fourth) or (narrow and pressed(fourth, infratentorial)),
+        fourth_effaced=chambers.fourth_effaced(),
         horns=horns,
     )
+
+
+class _Chambers:
+    """The ventricles' voxels as rows, beside the lesions that may press on them."""
+
+    def __init__(self, found: VentricleMap, abnormal: Voxels) -> None:
+        rows = (found.found > 0) | (found.expected > 0)
+        self.points, self.abnormal = found.grid.to_mm(np.argwhere(rows)), abnormal
+        self.seen, self.expected, self.in_core = found.found[rows], found.expected[rows], found.in_core[rows]
+        self.sides = {Side.LEFT: ~found.on_right[rows], Side.RIGHT: found.on_right[rows], None: rows[rows]}
+        lateral = {side: self._place(HORNS.values(), side) for side in _SIDES}
+        self.lesion_sides = {Side.LEFT: abnormal.rightward_mm < 0, Side.RIGHT: abnormal.rightward_mm > 0}
+        # Pressure from anywhere along a ventricle can close any part of it.
+        self.under_pressure = {side: self._near(lateral[side], self.lesion_sides[side]) for side in _SIDES}
+
+    def volume_ml(self, structures: Iterable[Structure], side: Side | None = None) -> float:
+        return volume_ml(self.sides[side] & np.isin(self.seen, list(structures)))
+
+    def horn(self, side: Side, horn: Horn, head_to_world: np.ndarray) -> HornState:
+        place, own_ml = self._place([HORNS[horn]], side), self.volume_ml([HORNS[horn]], side)
+        return HornState(
+            side=side,
+            horn=horn,
+            volume_ml=own_ml,
+            effaced=self._effaced(side, horn, place, own_ml),
+            dilated=own_ml >= DILATED_TIMES[horn] * _template_ml(HORNS[horn]) / 2,
+            point=transform(head_to_world, most_central(self.points[place]) if place.any() else np.zeros(3)).tolist(),
+        )
+
+    def fourth_effaced(self) -> bool:
+        place, lesion = self._place([Structure.FOURTH_VENTRICLE]), self.abnormal.lesion
+        below = np.isin(self.abnormal.structure, [Structure.CEREBELLUM, Structure.BRAINSTEM])
+        infratentorial = (np.bincount(lesion, below) > INFRATENTORIAL_SHARE * np.bincount(lesion))[lesion]
+        share = self.volume_ml([Structure.FOURTH_VENTRICLE]) / _template_ml(Structure.FOURTH_VENTRICLE)
+        return self._covered(place) or (share < FOURTH_EFFACED_SHARE and self._near(place, infratentorial))
+
+    def _effaced(self, side: Side, horn: Horn, place: np.ndarray, own_ml: float) -> bool | None:
+        """None where the other side gives nothing to compare with."""
+        other = Side.LEFT if side is Side.RIGHT else Side.RIGHT
+        other_ml, usual_ml = self.volume_ml([HORNS[horn]], other), _template_ml(HORNS[horn]) / 2
+        if self._covered(place) and own_ml < usual_ml:
+            return True
+        if max(own_ml, other_ml) < LEAST_COMPARABLE_ML:
+            return None
+        if own_ml >= EFFACED_RATIO * other_ml or not self.under_pressure[side]:
+            return False
+        # Beside a trapped, swollen ventricle a normal one is smaller too, but it is not small.
+        beside = self._near(place, self.lesion_sides[side]) and self.lesion_sides[side].mean() >= ONE_SIDED_SHARE
+        if own_ml >= usual_ml * (1 + beside):
+            return False
+        # A normal temporal horn is a slit, and a ventricle that is swollen overall is not what is being squeezed.
+        swollen = self.volume_ml(HORNS.values(), side) > max(SWOLLEN_ML, self.volume_ml(HORNS.values(), other))
+        return None if horn is Horn.TEMPORAL or swollen else True
+
+    def _place(self, structures: Iterable[Structure], side: Side | None = None) -> np.ndarray:
+        return self.sides[side] & np.isin(self.expected, list(structures))
+
+    def _covered(self, place: np.ndarray) -> bool:
+        return bool(place.any() and self.in_core[place].mean() >= COVERED_SHARE)
+
+    def _near(self, place: np.ndarray, abnormal: np.ndarray) -> bool:
+        """Judged on 2 mm cells, which is ample for a reach of NEAR_MM."""
+        own, others = (_cells(points) for points in (self.points[place], self.abnormal.head_mm[abnormal]))
+        return bool(np.isfinite(distances_mm(own, others, NEAR_MM)).any())
+
+
+def _cells(points: np.ndarray) -> np.ndarray:
+    """The points that are left when a 1 mm grid is thinned, symmetrically about x = 0."""
+    return points[(np.abs(points).astype(np.int32) % 2 == 0).all(axis=1)]
 
 
 @cache

@@ -149,7 +149,9 @@ def _opening(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
     if edited(result, "F29") or edited(result, "F30"):
         keys = [key for key in ("F29", "F30") if stated(result, key)]
         size = lengths(*(float(str(stated(result, key))) for key in keys))
-        yield sentence(f"the whole abnormality measures {size} on its largest axial slice", *(f"vasari.{k}" for k in keys))
+        yield sentence(
+            f"the whole abnormality measures {size} on its largest axial slice", *(f"vasari.{k}" for k in keys)
+        )
 
 
 def _composition(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
@@ -183,20 +185,26 @@ def _reach(result: Result) -> Iterator[Sentence]:
         result.automatic.lesions[0].location,
     )
     parts = [] if moved else [*lesion.lobes, *lesion.deep_structures]
-    parts = [part for part in parts if part.name != lesion.location and (part.name not in _DEEP_WHITE or deep_white == YES)]
+    parts = [
+        part for part in parts if part.name != lesion.location and (part.name not in _DEEP_WHITE or deep_white == YES)
+    ]
     if parts:
         extent = places((part.name, part.side) for part in parts)
         yield sentence(f"it extends into {extent}", "lesions.0.lobes", "lesions.0.deep_structures", "vasari.F21")
 
     named = any(name in _DEEP_WHITE for name in [lesion.location, *(part.name for part in parts)])
-    tissues = ["the cortex"] * (stated(result, "F20") == YES) + ["the deep white matter"] * (deep_white == YES and not named)
+    tissues = ["the cortex"] * (stated(result, "F20") == YES) + ["the deep white matter"] * (
+        deep_white == YES and not named
+    )
     clauses = [f"involves {listed(tissues)}"] if tissues else []
     clauses += ["reaches the ependymal surface"] * (stated(result, "F19") == YES)
     if clauses:
         yield sentence(f"it {' and '.join(clauses)}", "vasari.F19", "vasari.F20", "vasari.F21")
     areas = stated(result, "F3")
     if isinstance(areas, list) and areas != [NONE]:
-        yield sentence(f"it overlaps the expected site of {listed(_ELOQUENT[Eloquence(a)] for a in areas)}", "vasari.F3")
+        yield sentence(
+            f"it overlaps the expected site of {listed(_ELOQUENT[Eloquence(a)] for a in areas)}", "vasari.F3"
+        )
 
 
 def _surroundings(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
@@ -211,7 +219,11 @@ def _surroundings(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
         yield sentence(f"{subject} {millilitres(lesion.volumes_ml.edema)}", "lesions.0.volumes_ml.edema")
     if stated(result, "F24") == YES:
         count = lesion.satellites
-        foci = "a small satellite focus lies" if count == 1 else f"{number(count) if count else ''} small satellite foci lie"
+        foci = (
+            "a small satellite focus lies"
+            if count == 1
+            else f"{number(count) if count else ''} small satellite foci lie"
+        )
         yield sentence(f"{foci.strip()} beside the main lesion", "lesions.0.satellites", "vasari.F24")
 
 
@@ -238,7 +250,9 @@ def _confirmed(result: Result) -> Iterator[Sentence]:
 def _other_lesions(result: Result) -> Iterator[Sentence]:
     lesions, focality = result.lesions, stated(result, "F9")
     described = DESCRIBED + (len(lesions) == DESCRIBED + 1)
-    for index, (lesion, ordinal) in enumerate(zip(lesions[1:described], ("second", "third", "fourth"), strict=False), 1):
+    for index, (lesion, ordinal) in enumerate(
+        zip(lesions[1:described], ("second", "third", "fourth"), strict=False), 1
+    ):
         kind = with_article(_Makeup.of(lesion).described(lesion))
         yield sentence(f"the {ordinal} is {kind}{_placed(lesion, 'in')}", *_lesion_sources(index))
     if rest := lesions[described:]:
@@ -246,7 +260,9 @@ def _other_lesions(result: Result) -> Iterator[Sentence]:
         text = f"the remaining {number(len(rest))} "
         if sizes:
             sites = sorted((lesion.side or "", lesion.location) for lesion in rest if lesion.location)
-            text += f"measure up to {lengths(max(sizes))} and lie in {places((name, Side(side)) for side, name in sites)}"
+            text += (
+                f"measure up to {lengths(max(sizes))} and lie in {places((name, Side(side)) for side, name in sites)}"
+            )
         else:
             text += f"total {millilitres(sum(lesion.volumes_ml.whole for lesion in rest))}"
         yield sentence(text, *(f"lesions.{index}" for index in range(described, len(lesions))))

@@ -50,7 +50,7 @@ def identification(result: Result) -> dict[str, str]:
         "IDH": patient.idh,
         "MGMT": patient.mgmt,
         "Series": ", ".join(f"{name.title_case} ({file})" for name, file in provenance.series.items()),
-        "Segmentation": f"{source} {provenance.segmentation_file}",
+        "Segmentation": f"{source} {provenance.segmentation_file}" + ", edited" * provenance.segmentation_edited,
         "Edited by the reader": ", ".join(result.overrides),
     }
     return {title: " ".join(text.split()) for title, text in lines.items() if text}
@@ -67,7 +67,9 @@ def _not_assessed(result: Result) -> Sentence:
     always = ["herniation", "basal cisterns", "sulci"]
     always += [term for key, term in (("F16", "haemorrhage"), ("F17", "diffusion")) if not edited(result, key)]
     failed = {
-        "lesion side, location and size": result.lesions[0] if result.lesions and not result.lesions[0].size_mm else None,
+        "lesion side, location and size": result.lesions[0]
+        if result.lesions and not result.lesions[0].size_mm
+        else None,
         "midline shift": result.midline,
         "ventricles": result.ventricles,
     }

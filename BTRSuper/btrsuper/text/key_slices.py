@@ -44,4 +44,6 @@ class KeySlices(Record):
         try:
             return cls.model_validate_json(path.read_bytes())
         except (OSError, ValidationError) as error:
-            raise InputError(f"{path} is missing, damaged or from a newer BTRSuper; analyse the study again.") from error
+            raise InputError(
+                f"{path} is missing, damaged or from a newer BTRSuper; analyse the study again."
+            ) from error

@@ -8,6 +8,8 @@ from btrsuper.vasari import YES
 from btrsuper.vocabulary import Direction, Horn, Location, Side, Status
 
 SIGNIFICANT_SHIFT_MM = 3.0  # less is within the asymmetry of normal heads, so its direction is not worded
+TOWARDS_LESION_MM = 4.0  # the same limit for a shift towards the lesion, which mass effect cannot explain
+PATENT_ML = 0.3  # an effaced horn that still holds this much is only partly effaced
 FURTHER_MM = 3.0  # by which the 3D maximum exceeds the headline before it is worth a sentence of its own
 
 
@@ -31,7 +33,7 @@ def _midline(result: Result) -> Iterator[Sentence]:
         shift = shift_text(midline.shift_mm)
         if midline.direction is Direction.NONE:
             yield sentence(f"there is no midline shift{level}", *sources)
-        elif midline.shift_mm < SIGNIFICANT_SHIFT_MM and midline.status is not Status.EDITED:
+        elif midline.shift_mm < _significant_mm(result) and midline.status is not Status.EDITED:
             yield sentence(f"there is no significant midline shift ({midline.shift_mm:.1f} mm{level})", *sources)
         else:
             yield sentence(f"there is {shift} of {midline.direction} midline shift{level}", *sources)
@@ -44,12 +46,20 @@ def _midline(result: Result) -> Iterator[Sentence]:
     peak, fourth = midline.maximum, midline.fourth_ventricle
     least_mm = max(ALARM_SHIFT_MM, (midline.shift_mm or 0) + FURTHER_MM)
     if peak and midline.status is not Status.EDITED and peak.level != "fourth ventricle" and pushed(peak, least_mm):
-        text = f"at the level of the {peak.level} the midline is displaced {peak.direction} by {shift_text(peak.shift_mm)}"
+        text = (
+            f"at the level of the {peak.level} the midline is displaced {peak.direction} by {shift_text(peak.shift_mm)}"
+        )
         yield sentence(text, "midline.maximum")
     if fourth and _infratentorial(result):
         moved = f"displaced {fourth.direction} by {shift_text(fourth.shift_mm)}"
         state = moved if fourth.shift_mm >= SIGNIFICANT_SHIFT_MM else "not significantly displaced to either side"
         yield sentence(f"the fourth ventricle is {state}", "midline.fourth_ventricle")
+
+
+def _significant_mm(result: Result) -> float:
+    towards = Side.LEFT if result.midline.direction is Direction.LEFTWARD else Side.RIGHT
+    unexplained = result.lesions and all(lesion.side is towards for lesion in result.lesions)
+    return TOWARDS_LESION_MM if unexplained else SIGNIFICANT_SHIFT_MM
 
 
 def _infratentorial(result: Result) -> bool:
@@ -58,7 +68,9 @@ def _infratentorial(result: Result) -> bool:
 
 def _effacement(result: Result) -> Iterator[Sentence]:
     ventricles = result.ventricles
-    left, right = ([h.horn for h in ventricles.horns if h.side is side and h.effaced] for side in (Side.LEFT, Side.RIGHT))
+    left, right = (
+        [h.horn for h in ventricles.horns if h.side is side and h.effaced] for side in (Side.LEFT, Side.RIGHT)
+    )
     both = [horn for horn in left if horn in right]
     groups = {
         "both lateral ventricles": both,
@@ -69,7 +81,8 @@ def _effacement(result: Result) -> Iterator[Sentence]:
     parts += ["the fourth ventricle"] * bool(ventricles.fourth_effaced)
     sources = ("ventricles.horns", "ventricles.fourth_effaced")
     if parts:
-        yield sentence(f"there is effacement of {', and of '.join(parts)}", *sources)
+        partial = "partial " * any(horn.effaced and horn.volume_ml >= PATENT_ML for horn in ventricles.horns)
+        yield sentence(f"there is {partial}effacement of {', and of '.join(parts)}", *sources)
     elif not ventricles.asymmetric and all(h.effaced is False for h in ventricles.horns if h.horn is not Horn.TEMPORAL):
         yield sentence("neither lateral ventricle is effaced", *sources)
 

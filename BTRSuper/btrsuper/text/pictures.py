@@ -67,7 +67,12 @@ class _Cutter:
         self.middle = transform(np.linalg.inv(self.to_head), (head.alignment.low_mm + head.alignment.high_mm) / 2)
 
     def cut(
-        self, plane: str, name: Sequence, through: tuple[float, ...], subject: str, midlines: MidlineSurfaces | None = None
+        self,
+        plane: str,
+        name: Sequence,
+        through: tuple[float, ...],
+        subject: str,
+        midlines: MidlineSurfaces | None = None,
     ) -> KeySlice:
         right, down, marks = _PLANES[plane]
         normal, placement = np.cross(right, down), np.eye(4)
@@ -103,7 +108,9 @@ class _Cutter:
         return base64.b64encode(encoded.getvalue()).decode()
 
 
-def _midlines(surfaces: MidlineSurfaces, normal_axis: int, centre: np.ndarray, to_picture: np.ndarray) -> dict[str, list]:
+def _midlines(
+    surfaces: MidlineSurfaces, normal_axis: int, centre: np.ndarray, to_picture: np.ndarray
+) -> dict[str, list]:
     y, z = np.meshgrid(surfaces.grid.axis_mm(1), surfaces.grid.axis_mm(2), indexing="ij")
     offsets = np.abs((y, z)[normal_axis - 1] - centre[normal_axis])
     on_slice = (offsets == offsets.min()) & (surfaces.structures > 0)

@@ -74,7 +74,9 @@ def places(parts: Iterable[tuple[str, Side | None]]) -> str:
     for name, side in dict.fromkeys(parts):
         unpaired = name in (Location.CORPUS_CALLOSUM, Location.BRAINSTEM)
         central = name == Location.CEREBELLUM and side not in (Side.LEFT, Side.RIGHT)
-        by_side.setdefault(None if unpaired or central else Side.BILATERAL if side is Side.MIDLINE else side, []).append(name)
+        by_side.setdefault(
+            None if unpaired or central else Side.BILATERAL if side is Side.MIDLINE else side, []
+        ).append(name)
     phrases = []
     for side, names in by_side.items():
         both, names = side is Side.BILATERAL, list(dict.fromkeys(names))

@@ -51,7 +51,9 @@ def btreport_features(result: Result) -> dict[str, Feature]:
         "max_shift": feature(peak and f"{peak.shift_mm} mm {peak.direction}", result.midline.reason),
         **{
             f"{key}_ventricles": feature(
-                getattr(ventricles, key), ventricles.reason, Status.EDITED if key in result.overrides else Status.MEASURED
+                getattr(ventricles, key),
+                ventricles.reason,
+                Status.EDITED if key in result.overrides else Status.MEASURED,
             )
             for key in ("asymmetric", "enlarged")
         },
@@ -60,7 +62,15 @@ def btreport_features(result: Result) -> dict[str, Feature]:
 
 def value_text(feature: Feature) -> str:
     value = feature.value
-    return "" if value is None else "; ".join(value) if isinstance(value, list) else value if isinstance(value, str) else f"{value:g}"
+    return (
+        ""
+        if value is None
+        else "; ".join(value)
+        if isinstance(value, list)
+        else value
+        if isinstance(value, str)
+        else f"{value:g}"
+    )
 
 
 def vasari_rows(result: Result) -> list[dict[str, str]]:
@@ -75,7 +85,9 @@ def vasari_rows(result: Result) -> list[dict[str, str]]:
                 "name": FEATURES[key].name + ("" if FEATURES[key].categories else " (mm)"),
                 "value": value_text(feature),
                 "status": feature.status.value,
-                "measurements": "; ".join(f"{name} {round(value, 2):g}" for name, value in feature.measurements.items()),
+                "measurements": "; ".join(
+                    f"{name} {round(value, 2):g}" for name, value in feature.measurements.items()
+                ),
                 "point_ras_mm": f"({', '.join(map(str, feature.point))})" if feature.point else "",
                 "note": "; ".join(note for note in notes if note),
             }
@@ -93,7 +105,9 @@ def feature_rows(result: Result) -> list[dict[str, str]]:
 def as_csv(rows: Iterable[Mapping[str, str]], result: Result) -> str:
     """Every row names the study and carries the notice, so that neither is lost when rows are pasted elsewhere."""
     known = identification(result)
-    about = {title.lower().replace(" ", "_"): known.get(title, "") for title in ("Patient", "Study", "Study date", "Series")}
+    about = {
+        title.lower().replace(" ", "_"): known.get(title, "") for title in ("Patient", "Study", "Study date", "Series")
+    }
     about["notice"] = f"{SYNTHETIC} {result.notice}" if result.provenance.synthetic else result.notice
     table = [{name: _inert(cell) for name, cell in {**row, **about}.items()} for row in rows]
     text = io.StringIO()

@@ -21,7 +21,11 @@ BOW_FULL_MM, BOW_GONE_MM = 18.0, 70.0  # along x
 
 # Signal with normal white matter at 100, in the order of Sequence. The template's grey values pick the tissue.
 _HEALTHY = {0: (0, 0, 0, 0), 75: (35, 38, 250, 35), 165: (76, 84, 140, 120), 220: (100, 100, 100, 100)}
-_ABNORMAL = {Tissue.NECROSIS: (55, 58, 225, 140), Tissue.EDEMA: (78, 82, 185, 185), Tissue.ENHANCING: (74, 195, 160, 165)}
+_ABNORMAL = {
+    Tissue.NECROSIS: (55, 58, 225, 140),
+    Tissue.EDEMA: (78, 82, 185, 185),
+    Tissue.ENHANCING: (74, 195, 160, 165),
+}
 NOISE = 2.5
 
 

@@ -1,0 +1,99 @@
+"""The cases in a scene, kept in step with their nodes whether or not the panel is open."""
+
+from collections.abc import Callable
+from typing import Any
+
+import vtk
+
+import slicer
+from BTRSuperLib import Midline, Views
+from BTRSuperLib.Case import FORMAT, FORMAT_ATTRIBUTE, Case
+from BTRSuperLib.Geometry import Node
+from BTRSuperLib.Studies import Inputs, nodesOfClass
+
+Defer = Callable[[Callable[[], None]], None]  # runs a function soon, once the present burst of events is over
+_MODIFIED, _MOVED = vtk.vtkCommand.ModifiedEvent, slicer.vtkMRMLTransformableNode.TransformModifiedEvent
+_SCENE_EVENTS = ("NodeAddedEvent", "NodeRemovedEvent", "EndImportEvent", "EndCloseEvent", "EndBatchProcessEvent")
+_SEGMENT_EVENTS = ("SourceRepresentationModified", "SegmentAdded", "SegmentRemoved", "SegmentModified")
+
+
+class Cases:
+    """`listeners` are called after anything has changed that a view of the cases could show."""
+
+    def __init__(self, scene: Any, defer: Defer) -> None:
+        self.scene, self.listeners = scene, list[Callable[[], None]]()
+        self._defer, self._pending = defer, False
+        self._cases: dict[Node, Case] = {}
+        self._observed: dict[tuple[Node, int], int] = {}
+        for event in _SCENE_EVENTS:
+            scene.AddObserver(getattr(scene, event), self._changed)
+        self.synchronise()
+
+    def __iter__(self) -> Any:
+        found = [node for node in self._caseNodes() if node.GetAttribute(FORMAT_ATTRIBUTE) == str(FORMAT)]
+        self._cases = {node: self._cases.get(node) or Case(node) for node in found}
+        return iter(list(self._cases.values()))
+
+    @property
+    def unreadable(self) -> bool:
+        """Whether the scene holds results in a newer format, which are left as they are."""
+        return any(node.GetAttribute(FORMAT_ATTRIBUTE) != str(FORMAT) for node in self._caseNodes())
+
+    def find(self, inputs: Inputs) -> Case | None:
+        return next((case for case in reversed(list(self)) if inputs.images and case.inputs == inputs), None)
+
+    def add(self, inputs: Inputs, name: str) -> Case:
+        taken, unique, number = {case.name for case in self}, name, 1
+        while unique in taken:
+            number += 1
+            unique = f"{name} ({number})"
+        case = Case.create(inputs, unique)
+        return self._cases.setdefault(case.node, case)
+
+    def synchronise(self) -> None:
+        self._pending = False
+        if self.scene.IsBatchProcessing():
+            return
+        self._observe()
+        for case in self:
+            case.followRuler()
+            case.markNodes()
+            Midline.attachSeries(case.chart, case.series)
+        Views.confine(self.scene, list(self))
+        for listener in self.listeners:
+            listener()
+
+    def _caseNodes(self) -> list[Node]:
+        nodes = nodesOfClass(self.scene, "vtkMRMLScriptedModuleNode")
+        return [node for node in nodes if node.GetAttribute(FORMAT_ATTRIBUTE)]
+
+    def _observe(self) -> None:
+        wanted: dict[tuple[Node, int], Callable[..., None]] = {}
+        for view in nodesOfClass(self.scene, "vtkMRMLSliceCompositeNode"):
+            wanted[view, _MODIFIED] = self._changed
+        for case in self:
+            for node in filter(None, (case.node, case.findings)):
+                wanted[node, _MODIFIED] = self._changed
+            for node in filter(None, (*case.inputs.images.values(), case.inputs.mask, case.segmentation)):
+                if node.IsA("vtkMRMLSegmentationNode"):
+                    events = [getattr(slicer.vtkSegmentation, name) for name in _SEGMENT_EVENTS]
+                else:
+                    events = [_MODIFIED, node.ImageDataModifiedEvent]
+                wanted |= {(node, event): self._changed for event in (*events, _MOVED)}
+            if ruler := case.ruler:
+                events = [ruler.PointModifiedEvent, ruler.PointPositionDefinedEvent]
+                wanted |= {(ruler, event): self._rulerMoved for event in events}
+        for key in self._observed.keys() - wanted.keys():
+            key[0].RemoveObserver(self._observed.pop(key))
+        for key in wanted.keys() - self._observed.keys():
+            self._observed[key] = key[0].AddObserver(key[1], wanted[key])
+
+    def _changed(self, *_: Any) -> None:
+        if not self._pending:
+            self._pending = True
+            self._defer(self.synchronise)
+
+    def _rulerMoved(self, ruler: Node, _: str) -> None:
+        for case in self:
+            if case.ruler is ruler and not self.scene.IsBatchProcessing():
+                case.followRuler()

@@ -1,0 +1,38 @@
+"""From the worker's output folder to the reader's, with the reader's own text in place of the draft."""
+
+import html
+import re
+import shutil
+from pathlib import Path
+
+from btrsuper import documents
+from btrsuper.files import staged
+
+_FINDINGS_BLOCK = re.compile(r'(?<=<div class="findings">).*?(?=</div>)', re.DOTALL)
+LONGEST_NAME = 60
+
+
+def publish(written: Path, folder: Path, document: str, rewritten: str | None) -> None:
+    """All of it or none. `rewritten` is the Findings if the reader has typed in them."""
+    (written / documents.FINDINGS).write_text(document, encoding="utf-8")
+    if rewritten is not None:
+        block = f'<p><i>Text edited by the reader.</i></p><p style="white-space: pre-wrap">{html.escape(rewritten)}</p>'
+        page, count = _FINDINGS_BLOCK.subn(lambda _: block, (written / documents.REPORT).read_text(encoding="utf-8"))
+        assert count == 1, "report.html has one block of findings"
+        (written / documents.REPORT).write_text(page, encoding="utf-8")
+    with staged(folder) as scratch:
+        for path in written.iterdir():
+            shutil.copyfile(path, scratch / path.name)
+    for name in documents.OUTPUTS:
+        if not (written / name).exists():
+            (folder / name).unlink(missing_ok=True)
+
+
+def newFolder(parent: Path, study: str) -> Path:
+    """A name in `parent` that is not taken, so that an export never replaces another."""
+    name = "BTRSuper-" + re.sub(r"[^\w-]+", "-", study)[:LONGEST_NAME].strip("-")
+    folder, number = parent / name, 1
+    while folder.exists():
+        number += 1
+        folder = parent / f"{name}-{number}"
+    return folder

@@ -1,0 +1,258 @@
+"""The panel: inputs, one button, the results of the chosen study, and the ways out of it."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import qt
+
+import slicer
+from btrsuper.errors import InputError
+from btrsuper.text.findings import SYNTHETIC
+from btrsuper.vocabulary import Sequence, Step
+from BTRSuperLib import Export, Views
+from BTRSuperLib.Case import Case, Staleness
+from BTRSuperLib.Jobs import Cancelled, WorkerError
+from BTRSuperLib.Logic import BTRSuperLogic
+from BTRSuperLib.Panel import Widgets
+from BTRSuperLib.Panel.InputsBox import InputsBox
+from BTRSuperLib.Panel.ResultTabs import ResultTabs
+from BTRSuperLib.WorkerClient import WorkerClient
+
+NOTICE = "Automatic draft, for research use, of untreated tumours in adults."
+WELCOME = (
+    "Load one patient's T1, T1 with contrast, T2 and FLAIR, co-registered and skull-stripped, and press Analyse. "
+    "To try it out, load the synthetic study from Sample Data."
+)
+SEGMENTED = "Segmented. Correct the segmentation if need be, then press Measure."
+NEWER = "This scene holds results from a newer BTRSuper, which are not shown. Upgrade to open them."
+STEPS = [step.value for step in Step]
+
+
+class MainPanel:
+    """`whenReady` runs an action once the worker's packages are there."""
+
+    def __init__(self, whenReady: Callable[[Callable[[], None]], None]) -> None:
+        self.logic, self._whenReady = BTRSuperLogic(), whenReady
+        self._worker = cast(WorkerClient, self.logic.worker)
+        self._shown: Case | None = None
+        self.inputsBox = InputsBox(self.logic.cases, self._chosen)
+        self.message, self.state, self.activity = (
+            Widgets.Banner(),
+            Widgets.Banner(),
+            Widgets.Activity(self.logic.cancel),
+        )
+        self.tabs = ResultTabs(self.logic.scene, lambda text: self.message.show(text, "error"))
+
+        self.segmentButton = Widgets.button("Segment", "Only find the tumour.", lambda: self._analyse(measure=False))
+        self.measureButton = Widgets.button("Measure", "Only the midline, VASARI and lesions.", self._measure)
+        self.draftButton = Widgets.button("Draft findings", "Only write the Findings.", self._draft)
+        self.inputsBox.form.addRow(Widgets.row(self.segmentButton, self.measureButton, self.draftButton))
+        self.mainButton = Widgets.button("Analyse", "Segment, measure and draft the Findings.", self._main)
+        Widgets.embolden(self.mainButton)
+        self.editButton = Widgets.button("Edit segmentation", "Open it in Segment Editor.", self._edit)
+        self.mainButton.minimumHeight = self.editButton.minimumHeight = 30
+        self.backButton = Widgets.button("Back to BTRSuper, and update", "Measure the edited segmentation.", self._back)
+        self.copyButton = Widgets.button("Copy findings", "Copy the Findings, with what identifies them.", self._copy)
+        self.exportButton = Widgets.button("Export…", "The report, tables and volumes, in a new folder.", self._export)
+
+        self._actions, self._spacer = Widgets.row((self.mainButton, 1), self.editButton), qt.QWidget()
+        self._ways = Widgets.row(self.copyButton, self.exportButton)
+        self.widget = Widgets.column(
+            *(self.inputsBox.widget, self._actions, self.activity.widget, self.message.widget, self.state.widget),
+            *((self.tabs.widget, 1), self._ways, (self._spacer, 1), Widgets.label(NOTICE)),
+        )
+        self.logic.cases.listeners.append(self.refresh)
+
+    @property
+    def case(self) -> Case | None:
+        """The results of exactly the nodes that are selected, so no others can be on show."""
+        return self.logic.cases.find(self.inputsBox.inputs)
+
+    def enter(self) -> None:
+        self.backButton.hide()
+        self._worker.warmUp()
+        self.refresh()
+
+    def cleanup(self) -> None:
+        self.logic.cases.listeners.remove(self.refresh)
+        self.tabs.show(None)
+        self._worker.stop()
+
+    def loadSyntheticStudy(self) -> None:
+        self._start(self.logic.loadSyntheticStudy, lambda _: slicer.util.resetSliceViews())
+
+    def refresh(self) -> None:
+        self.inputsBox.refresh()
+        self._show()
+
+    def _chosen(self) -> None:
+        case, inputs = self.case, self.inputsBox.inputs
+        Views.showOverlays(case, self.logic.cases)
+        # From behind another module the panel leaves the choice of images alone.
+        if self.widget.visible and Views.showStudy(self.logic.scene, inputs, case, self.logic.cases):
+            slicer.util.resetSliceViews()
+            if case:
+                Views.frame(self.logic.scene, case)
+        self.message.show(None)
+        self.inputsBox.listStudies()
+        self._show()
+
+    def _show(self) -> None:
+        case, inputs, busy = self.case, self.inputsBox.inputs, self.activity.widget.isVisibleTo(self.widget)
+        result, stale = (case.result, case.outOfDate) if case else (None, None)
+        if case is not self._shown:
+            self._shown, self.inputsBox.box.collapsed = case, bool(result)
+        self.tabs.show(case)
+        self.mainButton.text = self._mainAction()[0]
+        self._actions.setVisible(not busy)
+        self.mainButton.enabled = self.segmentButton.enabled = bool(inputs.images) and not busy
+        self.measureButton.enabled = bool(case or inputs.mask) and not busy
+        self.draftButton.enabled = bool(result) and not busy
+        self.editButton.setVisible(bool(case and case.segmentation))
+        self._ways.setVisible(bool(result))
+        self._spacer.setVisible(not result)
+        usable = bool(case and result and not stale and not (case.findings and case.draft.conflicts))
+        self.copyButton.enabled = usable and bool(case and case.findings)
+        self.exportButton.enabled = usable and not busy
+        self.tabs.findings.editor.enabled = not stale  # or its text could be selected and copied
+
+        if stale:
+            self.state.show(f"Out of date. {stale.value}")
+        elif inputs.images and (doubt := inputs.doubt()):
+            self.state.show(doubt)
+        elif result:
+            self.state.show(SYNTHETIC if result.provenance.synthetic else result.registration.reason)
+        elif self.logic.cases.unreadable:
+            self.state.show(NEWER)
+        else:
+            self.state.show(SEGMENTED if case else None if inputs.images else WELCOME, "note")
+
+    def _mainAction(self) -> tuple[str, Callable[[], None]]:
+        case = self.case
+        if case and case.outOfDate is not Staleness.REPLACED and (case.outOfDate or not case.result):
+            return "Update results" if case.result else "Measure and draft", partial(self._update, case, draft=True)
+        return "Analyse again" if case else "Analyse", self._analyse
+
+    def _main(self) -> None:
+        self._mainAction()[1]()
+
+    def _analyse(self, measure: bool = True, draft: bool = True) -> None:
+        inputs, case = self.inputsBox.inputs, self.case
+        try:
+            inputs.check()
+        except InputError as error:
+            self.inputsBox.box.collapsed = False
+            self.message.show(str(error), "error")
+            return
+        if case and case.segmentationEdited:
+            if not Widgets.confirm(self.widget, "This replaces the segmentation that you edited.", "Replace it"):
+                return
+        elif not case and (doubt := inputs.doubt()) and not Widgets.confirm(self.widget, doubt, "They are; continue"):
+            return
+        images: dict[str, Any] = {name.value: node for name, node in inputs.images.items()}
+        self._start(
+            partial(self.logic.analyze, **images, mask=inputs.mask, measure=measure, draft=draft), self._arrived
+        )
+
+    def _measure(self) -> None:
+        if case := self.case:
+            self._update(case, draft=False)
+        else:
+            self._analyse(draft=False)
+
+    def _update(self, case: Case, draft: bool) -> None:
+        first = not case.result
+
+        def updated(case: Case) -> None:
+            if draft:
+                case.draftFindings()
+            self._arrived(case, jump=first)
+
+        self._start(partial(self.logic.update, case), updated)
+
+    def _draft(self) -> None:
+        case = self.case
+        assert case
+        typed = case.findings and case.text != case.draft.text
+        if not typed or Widgets.confirm(
+            self.widget, "A new draft replaces what you typed in the Findings.", "Replace it"
+        ):
+            case.draftFindings(afresh=True)
+            self.tabs.widget.currentIndex = 0
+
+    def _arrived(self, case: Case, jump: bool = True) -> None:
+        if case is not self.case:
+            Views.showOverlays(self.case, self.logic.cases)
+            self.message.show(f"{case.name} is ready; choose it under Study.", "note")
+            return
+        if dropped := case.stored("dropped"):
+            case.store(dropped=[])
+            self.message.show(f"Your changes to {', '.join(dropped)} no longer apply, and were removed.")
+        if jump:
+            self.logic.show(case)
+            self.inputsBox.box.collapsed = bool(case.result)
+
+    def _start(self, job: Callable[..., Any], then: Callable[[Any], None]) -> None:
+        def step(text: str) -> None:
+            self.activity.show(text, *((STEPS.index(text) + 1, len(STEPS)) if text in STEPS else ()))
+
+        def done(value: Any, error: Exception | None) -> None:
+            self.activity.widget.hide()
+            if isinstance(error, Cancelled):
+                self.message.show(str(error) if self.inputsBox.inputs.images else None, "note")
+            elif error:
+                known = isinstance(error, InputError | WorkerError)
+                self.message.show(str(error) if known else "Something went wrong; see the application log.", "error")
+            self.refresh()
+            if not error:
+                then(value)
+                self._show()
+
+        def start() -> None:
+            self.message.show(None)
+            self.activity.show("Starting")
+            self._show()
+            try:
+                job(onDone=done, onProgress=step)
+            except Exception as error:
+                done(None, error)
+                if not isinstance(error, InputError | WorkerError):
+                    raise
+
+        if not self.activity.widget.isVisibleTo(self.widget):
+            self._whenReady(start)
+
+    def _edit(self) -> None:
+        case = self.case
+        assert case
+        Views.hidePointer(self.logic.scene)
+        slicer.util.selectModule("SegmentEditor")
+        module = slicer.util.getModuleWidget("SegmentEditor")
+        module.editor.setSegmentationNode(case.segmentation)
+        module.editor.setSourceVolumeNode(case.inputs.images.get(Sequence.T1C) or case.inputs.reference)
+        module.layout.insertWidget(0, self.backButton)
+        self.backButton.show()
+
+    def _back(self) -> None:
+        slicer.util.selectModule("BTRSuper")
+        if (case := self.case) and case.outOfDate in (Staleness.EDITED, Staleness.MOVED):
+            self._update(case, draft=False)
+
+    def _copy(self) -> None:
+        try:
+            assert self.case
+            qt.QApplication.clipboard().setText(self.case.reportText())
+            slicer.util.showStatusMessage("The Findings were copied.", 4000)
+        except InputError as error:
+            self.message.show(str(error), "error")
+
+    def _export(self) -> None:
+        case = self.case
+        parent = qt.QFileDialog.getExistingDirectory(self.widget, "Export into a new folder inside")
+        if case and parent:
+            folder = Export.newFolder(Path(parent), case.name)
+            self._start(
+                partial(self.logic.export, case, folder), lambda out: self.message.show(f"Saved in {out}", "note")
+            )

@@ -1,0 +1,130 @@
+"""The midline: the reported shift and its ruler, the shift in the slice on screen, and the plot."""
+
+from collections.abc import Callable
+from typing import Any
+
+import qt
+import vtk
+
+import slicer
+from btrsuper.overrides import LONGEST_SHIFT_MM
+from btrsuper.result import Displacement, direction_of
+from btrsuper.vocabulary import Direction, Status
+from BTRSuperLib import Midline, Views
+from BTRSuperLib.Case import Case
+from BTRSuperLib.Geometry import Node
+from BTRSuperLib.Midline import shiftText
+from BTRSuperLib.Panel import Widgets
+from BTRSuperLib.Panel.ShiftPlot import ShiftPlot
+from BTRSuperLib.Studies import nodesOfClass
+
+KEY = "Drag the orange ruler to correct it. Blue: ideal midline. Pink to purple: the patient's, by shift."
+
+
+class MidlineTab:
+    def __init__(self, scene: Any, onOverride: Callable[[dict[str, Any]], None]) -> None:
+        self._scene, self._onOverride = scene, onOverride
+        self._case: Case | None = None
+        self._observed: dict[Node, int] = {}
+        self._timer = qt.QTimer()
+        self._timer.setSingleShot(True)
+        self._timer.connect("timeout()", self._readSlice)
+        self.headline, self.maximum, self.slice, self.plot = (
+            Widgets.label(),
+            Widgets.label(),
+            Widgets.label(),
+            ShiftPlot(),
+        )
+        Widgets.embolden(self.headline)
+        self.rulerButton = Widgets.button("Go to ruler", "Show the ruler, or draw one if there is none.", self._toRuler)
+        self.maximumButton = Widgets.button("Go to maximum", "The largest shift at any level.", self._toMaximum)
+        self.typeButton = Widgets.button("Type…", "Enter the shift and its direction.", self._type)
+        self.resetButton = Widgets.button("Reset", "Restore the automatic shift and ruler.", self._reset)
+        buttons = Widgets.row(self.rulerButton, self.maximumButton, self.typeButton, self.resetButton)
+        parts = (self.headline, Widgets.label(KEY), buttons, self.maximum, self.slice, (self.plot.widget, 1))
+        self.widget = Widgets.column(*parts, margin=4)
+
+    def show(self, case: Case | None) -> None:
+        self._case = case if case and case.result else None
+        self._observe(nodesOfClass(self._scene, "vtkMRMLSliceNode") if self._case else [])
+        if not case or not case.result:
+            return
+        midline, automatic = case.result.midline, (case.result.automatic or case.result).midline
+        if midline.shift_mm is None:
+            self.headline.text = f"Shift not assessed: {midline.reason}"
+        elif midline.status is Status.EDITED:
+            was = (
+                Status.NOT_ASSESSED
+                if automatic.shift_mm is None
+                else shiftText(automatic.shift_mm, automatic.direction)
+            )
+            self.headline.text = (
+                f"Shift {shiftText(midline.shift_mm, midline.direction)}, set by you (automatic: {was})"
+            )
+        else:
+            self.headline.text = f"Shift {shiftText(midline.shift_mm, midline.direction)} at the {midline.level}"
+        self.maximum.text = f"Maximum at any level: {_displacement(midline.maximum)}"
+        self.rulerButton.text = "Go to ruler" if midline.ruler else "Draw ruler"
+        self.rulerButton.enabled = case.result.registration.status is not Status.NOT_ASSESSED
+        self.maximumButton.enabled, self.resetButton.enabled = bool(midline.maximum), midline.status is Status.EDITED
+        self._readSlice()
+
+    def _observe(self, views: list[Node]) -> None:
+        for view in [view for view in self._observed if view not in views]:
+            view.RemoveObserver(self._observed.pop(view))
+        for view in [view for view in views if view not in self._observed]:
+            self._observed[view] = view.AddObserver(vtk.vtkCommand.ModifiedEvent, lambda *_: self._timer.start())
+
+    def _readSlice(self) -> None:
+        case, view = self._case, Views.axialView(self._scene)
+        if not case or not case.result or not case.node.GetScene():
+            return
+        own = view and Views.belongs(Views.background(self._scene, view), case)
+        reading = Midline.readSlice(case.patientMidline, view, case.result) if own else None
+        text = "none is measured here" if own else "no axial view shows this study"
+        if reading:
+            text = shiftText(abs(reading.rightwardMm), direction_of(reading.rightwardMm))
+        self.slice.text = f"Largest in this axial slice: {text}"
+        self.plot.show(case, reading)
+
+    def _toRuler(self) -> None:
+        assert self._case and self._case.result
+        Views.showOwnImage(self._scene, self._case.inputs)
+        if ruler := self._case.result.midline.ruler:
+            Views.jumpToRuler(self._scene, ruler)
+            return
+        self._case.output("ruler").RemoveAllControlPoints()
+        slicer.modules.markups.logic().SetActiveList(self._case.ruler)
+        slicer.modules.markups.logic().StartPlaceMode(False)
+        slicer.util.showStatusMessage("Click the ideal midline, then the patient's midline, on an axial slice.", 10000)
+
+    def _toMaximum(self) -> None:
+        if self._case and self._case.result and (peak := self._case.result.midline.maximum):
+            Views.showOwnImage(self._scene, self._case.inputs)
+            Views.jump(self._scene, peak.ruler[1], f"Maximum {shiftText(peak.shift_mm, peak.direction)}")
+
+    def _reset(self) -> None:
+        self._onOverride(dict.fromkeys(("ruler", "shift_mm", "direction")))
+
+    def _type(self) -> None:
+        case = self._case
+        assert case and case.result
+        dialog, size, direction = qt.QDialog(self.widget), qt.QDoubleSpinBox(), qt.QComboBox()
+        size.decimals, size.maximum, size.suffix = 1, LONGEST_SHIFT_MM, " mm"
+        size.value = case.result.midline.shift_mm or 0
+        direction.addItems([one.value for one in Direction])
+        direction.currentText = (case.result.midline.direction or Direction.NONE).value
+        choices = qt.QDialogButtonBox(qt.QDialogButtonBox.Ok | qt.QDialogButtonBox.Cancel)
+        choices.connect("accepted()", dialog, "accept()")
+        choices.connect("rejected()", dialog, "reject()")
+        dialog.windowTitle, form = "Midline shift", qt.QFormLayout(dialog)
+        form.addRow("Shift", size)
+        form.addRow("Direction (the patient's)", direction)
+        form.addRow(choices)
+        if dialog.exec_() and case is self._case:
+            self._onOverride({"shift_mm": size.value, "direction": direction.currentText})
+        dialog.deleteLater()
+
+
+def _displacement(found: Displacement | None) -> str:
+    return f"{shiftText(found.shift_mm, found.direction)} ({found.level})" if found else Status.NOT_ASSESSED

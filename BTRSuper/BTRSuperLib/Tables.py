@@ -1,0 +1,129 @@
+"""The result as rows for the reader, in the panel and in table nodes alike."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import vtk
+from pydantic_core import to_jsonable_python
+
+from btrsuper.result import Feature, Lesion, Result
+from btrsuper.text.sentences import Sentence
+from btrsuper.text.tables import value_text
+from btrsuper.vasari import FEATURES, NO, NONE, YES
+from btrsuper.vocabulary import Status
+from BTRSuperLib.Geometry import Node
+
+Row = dict[str, str]
+LESION_COLUMNS = ("Lesion", "Side", "Location", "AP × TV × CC (mm)", "Core (mL)", "Whole (mL)", "RANO (mm)", "Status")
+_POINTS = {"ruler", "point", "centre", "longest_ends", "perpendicular_ends"}
+_UNITS = {"mm": "mm", "ml": "mL"}
+_ACRONYMS = {"ap": "AP", "tv": "TV", "cc": "CC", "rano": "RANO", "edema": "oedema"}
+
+
+def lesionRows(result: Result) -> list[Row]:
+    rows = []
+    for number, lesion in enumerate(result.lesions, 1):
+        size, rano = lesion.size_mm, lesion.rano
+        diameters = f"{rano.longest_mm:.0f} × {rano.perpendicular_mm:.0f}" if rano else ""
+        cells = (
+            str(number),
+            str(lesion.side or ""),
+            str(lesion.location or ""),
+            f"{size.ap:.0f} × {size.tv:.0f} × {size.cc:.0f}" if size else "",
+            f"{lesion.volumes_ml.core:.1f}",
+            f"{lesion.volumes_ml.whole:.1f}",
+            diameters + " (not measurable)" * bool(rano and not lesion.rano_measurable),
+            str(lesion.status),
+        )
+        rows.append(dict(zip(LESION_COLUMNS, cells, strict=True)))
+    return rows
+
+
+def ventricleFeatures(result: Result) -> dict[str, Feature]:
+    """The ventricles' three judgements, under the keys that override them."""
+    ventricles = result.ventricles
+    horns = [horn for horn in ventricles.horns if horn.effaced]
+    effaced = [f"{horn.side} {horn.horn}" for horn in horns] + ["fourth ventricle"] * bool(ventricles.fourth_effaced)
+    values: dict[str, Any] = {"effaced": effaced or [NONE] if ventricles.horns else None}
+    for key in ("asymmetric", "enlarged"):
+        values[key] = None if getattr(ventricles, key) is None else YES if getattr(ventricles, key) else NO
+    volumes = {key: ml for key in ("left_ml", "right_ml") if (ml := getattr(ventricles, key)) is not None}
+    return {
+        key: Feature(
+            value=value,
+            status=Status.EDITED if key in result.overrides else Status.MEASURED if value else Status.NOT_ASSESSED,
+            reason=ventricles.reason,
+            measurements=volumes,
+            point=next((horn.point for horn in horns + ventricles.horns), None),
+        )
+        for key, value in values.items()
+    }
+
+
+def fill(node: Node, columns: tuple[str, ...], rows: list[Row]) -> None:
+    """The node is locked: an edit there could not reach the Findings."""
+    table = vtk.vtkTable()
+    for name in columns:
+        column = vtk.vtkStringArray()
+        column.SetName(name)
+        for row in rows:
+            column.InsertNextValue(row[name])
+        table.AddColumn(column)
+    node.SetAndObserveTable(table)
+    node.SetUseColumnTitleAsColumnHeader(True)
+    node.SetLocked(True)
+
+
+def basis(sentence: Sentence, result: Result) -> list[str]:
+    """The measurements behind a sentence, one to a line."""
+    lines = []
+    for source, value in sentence.measurements(result).items():
+        *path, last = source.split(".")
+        if isinstance(value, Feature):
+            numbers = f"; {described(value.measurements)}" if value.measurements else ""
+            shown = f"{value_text(value)} ({value.status})" if value.value is not None else value.status
+            lines.append(f"{last} {FEATURES[last].name}: {shown}{numbers}")
+        elif last not in _POINTS and value not in (None, []):
+            owner = f"lesion {int(path[1]) + 1}" if path[:1] == ["lesions"] and path[1:] else " ".join(path)
+            label = f"lesion {int(last) + 1}" if last.isdigit() else f"{owner} {_label(last)}".strip()
+            lines.append(f"{label[0].upper()}{label[1:]}: {described(value)}")
+    return lines
+
+
+def lesionDetails(lesion: Lesion) -> list[str]:
+    """What the table has no room for, one to a line."""
+    volumes = lesion.volumes_ml
+    reach = [f"{part.side} {part.name} {part.volume_ml:.1f} mL" for part in (*lesion.lobes, *lesion.deep_structures)]
+    lines = [
+        f"Enhancing {volumes.enhancing:.1f} mL, enclosed necrosis {volumes.enclosed_necrosis:.1f} mL, non-enhancing "
+        f"{volumes.non_enhancing:.1f} mL, T2/FLAIR hyperintensity {volumes.edema:.1f} mL.",
+        f"Lies in: {', '.join(reach)}." if reach else "",
+        f"Satellites: {lesion.satellites}." + " *Not measurable by RANO." * (lesion.rano_measurable is False),
+        f"{lesion.status.capitalize()}: {lesion.reason}." if lesion.reason else "",
+    ]
+    return [line for line in lines if line]
+
+
+def described(value: Any) -> str:
+    """Any part of a result in plain words, without its coordinates."""
+    value = to_jsonable_python(value, exclude_none=True)
+    if isinstance(value, Mapping):
+        return ", ".join(_fields(value))
+    if isinstance(value, list):
+        return "; ".join(map(described, value))
+    if isinstance(value, bool):
+        return YES if value else NO
+    return f"{round(value, 2):g}" if isinstance(value, float) else str(value)
+
+
+def _fields(record: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in record.items():
+        if key not in _POINTS and value != []:
+            text = f"({described(value)})" if isinstance(value, Mapping | list) else described(value)
+            yield text if key in ("name", "side", "horn") else f"{_label(key)} {text}"
+
+
+def _label(key: str) -> str:
+    words = [f"({_UNITS[word]})" if word in _UNITS else _ACRONYMS.get(word, word) for word in re.split("[_ ]", key)]
+    return " ".join(words)

@@ -1,0 +1,145 @@
+"""What the slice and 3D views show. One study's overlays never lie on another's images."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+import slicer
+from btrsuper.result import Point
+from btrsuper.text.mass_effect import SIGNIFICANT_SHIFT_MM
+from btrsuper.vocabulary import Sequence, Side
+from BTRSuperLib import Segments
+from BTRSuperLib.Case import Case
+from BTRSuperLib.Geometry import Node, asArray
+from BTRSuperLib.Studies import Inputs, nodesOfClass, studyKey
+
+OVERLAYS = ("segmentation", "patientMidline", "idealMidline", "ruler")
+POINTER = "BTRSuper evidence"
+NO_VIEW = "none"  # an empty list of views would mean all of them
+AXIAL_COSINE = 0.8
+CAMERA_MM = (300, 240, 130)
+
+
+def showStudy(scene: Any, inputs: Inputs, case: Case | None, cases: Iterable[Case]) -> bool:
+    """Its images in every slice view, its overlays, and no other case's. True if the images had to be changed."""
+    showOverlays(case, cases)
+    if case and inputs.mask and inputs.mask.IsA("vtkMRMLSegmentationNode") and inputs.mask is not case.segmentation:
+        inputs.mask.SetDisplayVisibility(False)  # its copy, which edits go to, takes its place
+    hidePointer(scene)
+    return showOwnImage(scene, inputs)
+
+
+def showOwnImage(scene: Any, inputs: Inputs) -> bool:
+    shown = [background(scene, view) for view in nodesOfClass(scene, "vtkMRMLSliceNode")]
+    foreign = bool(inputs.images) and any(image not in inputs.images.values() for image in shown)
+    if foreign:
+        showImage(scene, inputs, Sequence.T1C)
+    return foreign
+
+
+def showOverlays(case: Case | None, cases: Iterable[Case]) -> None:
+    for other in cases:
+        for node in filter(None, (getattr(other, role) for role in OVERLAYS)):
+            node.SetDisplayVisibility(other is case)
+
+
+def showImage(scene: Any, inputs: Inputs, preferred: Sequence) -> None:
+    image = inputs.images.get(preferred) or inputs.reference or next(iter(inputs.images.values()), None)
+    for view in nodesOfClass(scene, "vtkMRMLSliceCompositeNode") if image else ():
+        view.SetBackgroundVolumeID(image.GetID())
+        if view.GetForegroundVolumeID() not in [node.GetID() for node in inputs.images.values()]:
+            view.SetForegroundVolumeID(None)
+        view.SetLabelVolumeID(None)
+
+
+def confine(scene: Any, cases: list[Case]) -> None:
+    """Keep each case's overlays out of the slice views whose image is from another study."""
+    slices = nodesOfClass(scene, "vtkMRMLSliceNode")
+    for case in cases:
+        allowed = [view for view in slices if belongs(background(scene, view), case)]
+        allowed3d = nodesOfClass(scene, "vtkMRMLViewNode")
+        ids = [] if allowed == slices else [view.GetID() for view in allowed + allowed3d] or [NO_VIEW]
+        for node in filter(None, (getattr(case, role) for role in OVERLAYS)):
+            display = node.GetDisplayNode()
+            if display and list(display.GetViewNodeIDs()) != ids:
+                display.SetViewNodeIDs(ids)
+
+
+def background(scene: Any, view: Node) -> Node:
+    layers = scene.GetSingletonNode(view.GetLayoutName(), "vtkMRMLSliceCompositeNode")
+    return scene.GetNodeByID(layers.GetBackgroundVolumeID() or "") if layers else None
+
+
+def belongs(image: Node, case: Case) -> bool:
+    own = list(case.inputs.images.values())
+    return not image or image in own or (bool(own) and studyKey(image) == studyKey(own[0]))
+
+
+def jump(scene: Any, point: Iterable[float], label: str | None = None) -> None:
+    """Bring every slice view to a world point; with a label, ring the point too."""
+    point = tuple(point)
+    for view in nodesOfClass(scene, "vtkMRMLSliceNode"):
+        view.JumpSliceByOffsetting(*point)
+    hidePointer(scene)
+    if label:
+        pointer = scene.GetFirstNodeByName(POINTER) or _addPointer(scene)
+        pointer.AddControlPoint(*point, label)
+
+
+def jumpToRuler(scene: Any, ruler: tuple[Point, Point]) -> None:
+    jump(scene, np.mean(ruler, axis=0))
+
+
+def frame(scene: Any, case: Case) -> None:
+    """Open on what matters: the main lesion, and in the axial view the ruler if there is a shift to speak of."""
+    result, bounds = case.result, [0.0] * 6
+    whole = case.patientMidline if result and result.midline.profile else None
+    (whole or case.inputs.reference or next(iter(case.inputs.images.values()))).GetRASBounds(bounds)
+    centre = np.reshape(bounds, (3, 2)).mean(axis=1)
+    if result and result.lesions:
+        jump(scene, result.lesions[0].centre)
+    elif not result and case.segmentation and Segments.fingerprints(case.segmentation):
+        case.segmentation.GetRASBounds(bounds)
+        jump(scene, np.reshape(bounds, (3, 2)).mean(axis=1))
+    if result and result.midline.ruler and (result.midline.shift_mm or 0) >= SIGNIFICANT_SHIFT_MM and axialView(scene):
+        axialView(scene).JumpSliceByOffsetting(*np.mean(result.midline.ruler, axis=0))
+    for view in nodesOfClass(scene, "vtkMRMLViewNode"):  # the box and its letters stay where the head is not
+        view.SetBoxVisible(False)
+        view.SetAxisLabelsVisible(False)
+        view.SetOrientationMarkerType(view.OrientationMarkerTypeCube)
+    # From the front and above, on the lesion's side, so that the midline does not hide it.
+    side = -1 if result and result.lesions and result.lesions[0].side is Side.LEFT else 1
+    for camera in nodesOfClass(scene, "vtkMRMLCameraNode"):
+        camera.SetFocalPoint(*centre)
+        camera.SetPosition(*(centre + np.multiply(CAMERA_MM, (side, 1, 1))))
+        camera.SetViewUp(0, 0, 1)
+        camera.ResetClippingRange()
+
+
+def hidePointer(scene: Any) -> None:
+    if pointer := scene.GetFirstNodeByName(POINTER):
+        pointer.RemoveAllControlPoints()
+
+
+def axialView(scene: Any) -> Node:
+    """The first slice view on screen that is about axial, or None."""
+    for view in nodesOfClass(scene, "vtkMRMLSliceNode"):
+        if view.IsMappedInLayout() and np.abs(asArray(view.GetSliceToRAS())[2, 2]) >= AXIAL_COSINE:
+            return view
+    return None
+
+
+def _addPointer(scene: Any) -> Node:
+    pointer, display = slicer.vtkMRMLMarkupsFiducialNode(), slicer.vtkMRMLMarkupsDisplayNode()
+    for node in (display, pointer):
+        node.SetHideFromEditors(True)
+        node.SetSaveWithScene(False)
+    display.SetGlyphType(display.Circle2D)
+    display.SetGlyphScale(6)
+    display.SetTextScale(4)
+    display.SetSelectedColor(1, 1, 1)
+    pointer.SetName(POINTER)
+    pointer.SetLocked(True)
+    pointer.SetAndObserveDisplayNodeID(scene.AddNode(display).GetID())
+    return scene.AddNode(pointer)

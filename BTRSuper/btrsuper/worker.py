@@ -1,0 +1,108 @@
+"""The process that Slicer keeps warm: `python -m btrsuper.worker`. It speaks JSON lines on stdin and stdout.
+
+In, one at a time:  {"job": NAME, "folder": PATH, ...}; worker_jobs.py has the names and their arguments.
+Out, at the start:  {"event": "started", "protocol": 1, "pid": N}
+Out, for each job:  any number of {"event": "progress", "step": TEXT}, and then one of
+                    {"event": "done", ...}, {"event": "refused", "message": TEXT}, {"event": "failed", "message": TEXT}
+
+Volumes travel as files in the job's folder. When stdin closes the worker deletes that folder and exits, in mid-job
+too, so it cannot outlive its parent.
+"""
+
+import json
+import os
+import shutil
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from queue import SimpleQueue
+from typing import IO, Any
+
+from btrsuper.errors import InputError
+
+PROTOCOL = 1
+FOLDER_PREFIX = "btrsuper-job-"
+OUT_OF_MEMORY = "The computer ran out of memory; close other programs and try again."
+
+Message = dict[str, Any]
+
+
+def main() -> None:
+    requests, replies = _take_standard_streams()
+
+    def send(message: Message) -> None:
+        replies.write(json.dumps(message) + "\n")
+        replies.flush()
+
+    waiting: SimpleQueue[Message] = SimpleQueue()
+    listener = threading.Thread(target=_listen, args=(requests, waiting))
+    listener.start()
+    try:
+        send({"event": "started", "protocol": PROTOCOL, "pid": os.getpid()})
+        with suppress(Exception):  # the first job meets the same fault, and reports it
+            import_module("btrsuper.worker_jobs").warm_up()
+        while True:
+            send(answer(waiting.get(), send))
+    except BrokenPipeError:
+        listener.join()  # the parent is gone, and the listener is about to tidy up
+
+
+def answer(request: Message, send: Callable[[Message], None]) -> Message:
+    """Run one job, and return its last message whatever happens."""
+    try:
+        from btrsuper.worker_jobs import JOBS
+
+        if request.get("job") not in JOBS:
+            return {"event": "failed", "message": "The worker was sent a request that it does not know."}
+        reply = JOBS[request["job"]](request, lambda step: send({"event": "progress", "step": step}))
+    except InputError as error:
+        return {"event": "refused", "message": str(error)}
+    except Exception as error:
+        traceback.print_exc()
+        return {"event": "failed", "message": _explained(error)}
+    return {"event": "done", **reply}
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
+        return OUT_OF_MEMORY
+    if isinstance(error, ImportError):
+        return f"The worker's Python cannot load {error.name or 'a package'}; install it there, or see Settings."
+    if isinstance(error, OSError) and error.strerror:
+        return f"A temporary file could not be used ({error.strerror}); check the free disk space."
+    return f"The analysis failed unexpectedly ({type(error).__name__}); the application log has the details."
+
+
+def _take_standard_streams() -> tuple[IO[bytes], IO[str]]:
+    """Private copies, so that what libraries print goes to stderr, and none waits on a stdin that is being read."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w", encoding="ascii")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return requests, replies
+
+
+def _listen(requests: IO[bytes], waiting: "SimpleQueue[Message]") -> None:
+    folder = Path()
+    try:
+        for line in requests:
+            try:
+                request = dict(json.loads(line))
+                folder = Path(request["folder"])
+            except (ValueError, TypeError, KeyError):
+                request = {}
+            waiting.put(request)
+    finally:
+        if folder.name.startswith(FOLDER_PREFIX):
+            with suppress(OSError):  # once renamed, the job that is still running can add nothing to it
+                folder = folder.rename(folder.with_name(f"{folder.name}-closed"))
+            shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

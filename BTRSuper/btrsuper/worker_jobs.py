@@ -1,0 +1,158 @@
+"""What the worker does. A request carries its whole study, so no job can meet another patient's data.
+
+    images      {sequence: NIfTI file}
+    mask        absent for the model; or {"file": NIfTI file of labels}; or {"segments": [{"file", "number"}, ...],
+                "labels": "1=necrosis,..." or null}, each segment an .npz of `array` and `affine`.
+                "origin" is the file that it was loaded from, near which a dataset.json may lie.
+    weights, device, patient, provenance (fields that replace the engine's own), and for an export, result
+
+A stored registration in the job's folder is used; a new one is left there.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from btrsuper import analysis, documents
+from btrsuper.anatomy.atlas import template
+from btrsuper.anatomy.head import prepare_head
+from btrsuper.anatomy.registration import Registration
+from btrsuper.cli import _keep_freed_memory
+from btrsuper.demo import MASS, SHIFT_MM
+from btrsuper.devices import choose_device
+from btrsuper.errors import InputError
+from btrsuper.imaging.labels import as_segmentation, parse_label_map
+from btrsuper.imaging.reading import ImageFile, read_image
+from btrsuper.imaging.resampling import resample_labels
+from btrsuper.imaging.study import Study, read_study
+from btrsuper.imaging.volume import Volume, transform
+from btrsuper.measure.midline import MidlineSurfaces
+from btrsuper.result import Patient, Provenance, Result
+from btrsuper.training.simulator import simulate
+from btrsuper.vocabulary import Sequence, Step, Tissue
+from btrsuper.worker import Message
+
+Progress = Callable[[str], None]
+OVERLAP_ORDER = (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING)  # where segments overlap, the later one counts
+
+
+def warm_up() -> None:
+    _keep_freed_memory()
+    template()
+
+
+def segment(request: Message, progress: Progress) -> Message:
+    """Leaves segmentation.npz."""
+    study, device = _study(request, progress), choose_device(request["device"])
+    progress(Step.ALIGN)
+    head = prepare_head(study)
+    progress(Step.SEGMENT)
+    found = analysis.find_segmentation(study, head, _weights(request), device)
+    _leave_segmentation(found.moved(head.alignment.head_to_world), study, request)
+    return {}
+
+
+def measure(request: Message, progress: Progress) -> Message:
+    """Leaves segmentation.npz, the registration, and midlines.npz if there are any."""
+    folder, done = Path(request["folder"]), _analysis(request, progress)
+    to_world, result = done.head.alignment.head_to_world, done.measurements.result
+    _leave_segmentation(done.segmentation.moved(to_world), done.study, request)
+    if not (folder / documents.REGISTRATION).exists():
+        done.registration.save(folder / documents.REGISTRATION)
+    if done.measurements.midlines:
+        _leave_midlines(done.measurements.midlines, result, to_world, folder)
+    provenance = Provenance.model_validate(result.provenance.model_dump() | request.get("provenance", {}))
+    return {"result": result.model_copy(update={"provenance": provenance}).model_dump(mode="json")}
+
+
+def export(request: Message, progress: Progress) -> Message:
+    """Leaves the command line's output folder as `out`."""
+    done = _analysis(request, progress)
+    progress(Step.WRITE)
+    result = Result.model_validate(request["result"])
+    replace(done, measurements=replace(done.measurements, result=result)).save(Path(request["folder"]) / "out")
+    return {}
+
+
+def synthetic(request: Message, progress: Progress) -> Message:
+    """Leaves the demonstration's sequences, as t1.npz and so on."""
+    progress("Generating the synthetic study")
+    for name, image in simulate([MASS], SHIFT_MM)[0].items():
+        np.savez(Path(request["folder"]) / f"{name}.npz", array=image.array, affine=image.affine)
+    return {}
+
+
+JOBS = {job.__name__: job for job in (segment, measure, export, synthetic)}
+
+
+def _analysis(request: Message, progress: Progress) -> analysis.Analysis:
+    stored = Path(request["folder"]) / documents.REGISTRATION
+    study, registration = _study(request, progress), Registration.load(stored) if stored.exists() else None
+    skipped = [Step.SEGMENT] * (study.mask is not None) + [Step.ALIGN] * (registration is not None)
+
+    def report(step: Step) -> None:
+        if step not in skipped:
+            progress(step)
+
+    patient = Patient.model_validate(request.get("patient", {}))
+    return analysis.run(study, patient, _weights(request), request["device"], report, registration)
+
+
+def _weights(request: Message) -> Path | None:
+    return Path(request["weights"]) if request.get("weights") else None
+
+
+def _study(request: Message, progress: Progress) -> Study:
+    progress(Step.READ)
+    study = read_study({Sequence(name): Path(path) for name, path in request["images"].items()})
+    if not (mask := request.get("mask")):
+        return study
+    origin = Path(mask["origin"])
+    if "file" in mask:
+        labels = as_segmentation(replace(read_image(Path(mask["file"])), path=origin), None)
+    else:
+        labels = _merged(mask, study.reference.volume, origin)
+    return replace(study, mask=labels, mask_path=origin)
+
+
+def _merged(mask: Message, reference: Volume, origin: Path) -> Volume:
+    """Segments as one volume of Tissue labels on the study's grid."""
+    meanings, grid = parse_label_map(mask["labels"]) if mask["labels"] else None, reference.grid
+    entries = mask["segments"]
+    if meanings:
+        entries = [entry for tissue in OVERLAP_ORDER for entry in entries if meanings[entry["number"]] == tissue]
+    numbers = np.zeros(grid.shape, np.uint8)
+    for entry in entries:
+        with np.load(entry["file"]) as saved:
+            part = Volume(saved["array"], saved["affine"])
+        indices = grid.to_index(part.points_mm())
+        seen = ((indices >= -0.5) & (indices <= np.subtract(grid.shape, 0.5))).all(axis=1)
+        if seen.mean() < analysis.LEAST_SHARE_IN_BRAIN:  # resampling would drop it, and leave "no lesion"
+            raise InputError(f"{origin} lies largely outside the images; give the mask that was drawn on this study.")
+        box = grid.box_around(part.grid.corners_mm)
+        numbers[box][resample_labels(part, grid.cropped(box)).array > 0] = entry["number"]
+    return as_segmentation(ImageFile(origin, reference.with_array(numbers), grid), meanings)
+
+
+def _leave_segmentation(labels: Volume, study: Study, request: Message) -> None:
+    """On the voxels of the reference as it was sent, cropped to the tumour."""
+    grid = study.reference.stored_grid
+    box = grid.box_around(labels.tight().grid.corners_mm if labels.array.any() else grid.corners_mm[:1])
+    array = resample_labels(labels, grid.cropped(box)).array
+    np.savez(Path(request["folder"]) / "segmentation.npz", array=array, start=[side.start for side in box])
+
+
+def _leave_midlines(surfaces: MidlineSurfaces, result: Result, to_world: np.ndarray, folder: Path) -> None:
+    """World points over the head's (y, z). `measured` marks those that the result's profile covers."""
+    y, z = surfaces.grid.axis_mm(1), surfaces.grid.axis_mm(2)
+    patient, ideal = (
+        transform(to_world, np.stack(np.broadcast_arrays(x, y[:, None], z), axis=-1))
+        for x in (surfaces.patient_x_mm, surfaces.ideal_x_mm)
+    )
+    largest = {row.height_mm: abs(row.shift_mm) for row in result.midline.profile}
+    limit = np.array([largest.get(round(float(height), 1), -1.0) for height in z])
+    inside, shift = surfaces.structures > 0, surfaces.shift_mm
+    measured = inside & surfaces.free & ~surfaces.in_core & (np.abs(shift).round(1) <= limit)
+    np.savez(folder / "midlines.npz", patient=patient, ideal=ideal, shift_mm=shift, inside=inside, measured=measured)

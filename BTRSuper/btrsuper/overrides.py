@@ -9,7 +9,7 @@ import numpy as np
 from btrsuper.errors import InputError
 from btrsuper.imaging.volume import transform
 from btrsuper.result import LEAST_SHIFT_MM, Midline, Result, Ventricles, direction_of
-from btrsuper.vasari import BOTH_SIDES, FEATURES, NO, NONE, YES
+from btrsuper.vasari import BOTH_SIDES, FEATURES, NO, NONE, NOT_APPLICABLE, YES
 from btrsuper.vocabulary import Direction, Horn, Location, Side, Status
 
 LONGEST_SHIFT_MM, LONGEST_DIAMETER_MM = 50, 300
@@ -32,6 +32,13 @@ def override(result: Result, changes: Mapping[str, Any]) -> Result:
     overrides = {key: value for key, value in checked.items() if value is not None}
     if not overrides:
         return automatic
+
+    if unenhanced := next((key for key in ("F4", "F5") if overrides.get(key) == NONE), None):
+        for key in ("F4", "F5", "F11", "F12"):
+            if overrides.get(key, NONE) not in (NONE, NOT_APPLICABLE):
+                raise InputError(
+                    f"{key} {overrides[key]!r} contradicts {unenhanced} {NONE!r}; change or undo one of them."
+                )
 
     vasari, lesions = dict(automatic.vasari), list(automatic.lesions)
     for key in overrides.keys() & FEATURES.keys():

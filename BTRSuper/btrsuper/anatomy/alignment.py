@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from btrsuper.anatomy.atlas import template
 from btrsuper.imaging.resampling import as_tensor, sample, shrink, to_sampling
 from btrsuper.imaging.volume import Grid, Volume, transform
 
-START_PITCHES_DEGREES = (0, -30, 30)  # heads are tilted about the left-right axis far more than about the others
-SEARCH_SPACING_MM, FINAL_SPACING_MM = 8.0, 4.0
-ITERATIONS = 25
+PITCHES_DEGREES = ((0, 0, 0), (-30, 0, 0), (30, 0, 0))  # heads tilt about the left-right axis far more than others
+WRONG_TURNS_DEGREES = ((180, 0, 0), (0, 180, 0), (0, 0, 180), (0, 0, 90), (0, 0, -90), (0, 90, 0), (0, -90, 0))
+SEARCH, REFINEMENT = (8.0, 25), (4.0, 20)  # spacing in mm, iterations
 OUTLIER_RESIDUAL = 0.15  # of white matter's brightness: where a voxel's weight halves, so that tumour hardly pulls
 MARGIN_MM = 6
 BLOCK_MM = 8  # the head's box is whole blocks, so that 1, 2, 4 and 8 mm grids share their outer faces
@@ -28,6 +29,9 @@ class Alignment:
     head_to_template: np.ndarray
     low_mm: np.ndarray
     high_mm: np.ndarray
+    upright_margin: (
+        float  # how much worse the template fits when turned over; about 1 or less, the file's axes are wrong
+    )
 
     @property
     def world_to_head(self) -> np.ndarray:
@@ -47,12 +51,15 @@ def align(image: Volume, brain: Volume) -> Alignment:
     scale = np.cbrt(len(inside) * features.grid.voxel_ml / (len(model_inside) * model.grid.voxel_ml))
 
     starts = []
-    for pitch in np.radians(START_PITCHES_DEGREES):
-        start = np.diag([scale, scale, scale, 1.0])
-        start[1:3, 1:3] = scale * np.array([[np.cos(pitch), -np.sin(pitch)], [np.sin(pitch), np.cos(pitch)]])
+    for turn in (*PITCHES_DEGREES, *WRONG_TURNS_DEGREES):
+        start = np.eye(4)
+        start[:3, :3] = scale * Rotation.from_rotvec(turn, degrees=True).as_matrix()
         start[:3, 3] = inside.mean(axis=0) - transform(start, model_inside.mean(axis=0))
         starts.append(start)
-    template_to_world = _fit(features, [_fit(features, starts, SEARCH_SPACING_MM)], FINAL_SPACING_MM)
+    misfits, matrices = zip(*_fit(features, starts, *SEARCH), strict=True)
+    best = int(np.argmin(misfits[: len(PITCHES_DEGREES)]))
+    upright_margin = min(misfits[len(PITCHES_DEGREES) :]) / max(misfits[best], 1e-6)
+    [(_, template_to_world)] = _fit(features, [matrices[best]], *REFINEMENT)
 
     _, forward, upward = template_to_world[:3, :3].T
     rightward = np.cross(forward, upward)
@@ -65,7 +72,7 @@ def align(image: Volume, brain: Volume) -> Alignment:
     high = BLOCK_MM * np.ceil((points.max(axis=0) + MARGIN_MM) / BLOCK_MM)
     high[0] = max(high[0], -low[0])
     low[0] = -high[0]
-    return Alignment(head_to_world, np.linalg.inv(template_to_world) @ head_to_world, low, high)
+    return Alignment(head_to_world, np.linalg.inv(template_to_world) @ head_to_world, low, high, upright_margin)
 
 
 def _features(image: Volume, brain: Volume) -> Volume:
@@ -84,8 +91,10 @@ def _template_features() -> Volume:
     return _features(image, image.with_array(image.array > 0))
 
 
-def _fit(features: Volume, starts: list[np.ndarray], spacing_mm: float) -> np.ndarray:
-    """The best template-to-world matrix that inverse-compositional Gauss-Newton reaches from any of the starts."""
+def _fit(
+    features: Volume, starts: list[np.ndarray], spacing_mm: float, iterations: int
+) -> list[tuple[float, np.ndarray]]:
+    """The misfit and template-to-world matrix that inverse-compositional Gauss-Newton reaches from each start."""
     blur_mm = spacing_mm / 2
     model = shrink(_template_features(), spacing_mm, blur_mm)
     slopes = np.stack(np.gradient(model.array, spacing_mm, axis=(1, 2, 3)), axis=-1)
@@ -98,7 +107,7 @@ def _fit(features: Volume, starts: list[np.ndarray], spacing_mm: float) -> np.nd
 
     fits = []
     for matrix in starts:
-        for _ in range(ITERATIONS):
+        for _ in range(iterations):
             where = homogeneous @ as_tensor((to_sampling(patient.grid) @ matrix)[:3].T)
             residual = (sample(image, where) - target).flatten()
             loss = 1 + (residual / OUTLIER_RESIDUAL) ** 2
@@ -106,4 +115,4 @@ def _fit(features: Volume, starts: list[np.ndarray], spacing_mm: float) -> np.nd
             step = np.linalg.solve((weighted @ jacobian).double().numpy(), (weighted @ residual).double().numpy())
             matrix = matrix @ np.linalg.inv(np.eye(4) + np.vstack([step.reshape(3, 4), np.zeros(4)]))
         fits.append((float(loss.log().mean()), matrix))
-    return min(fits, key=lambda fit: fit[0])[1]
+    return fits

@@ -17,7 +17,9 @@ from btrsuper.vocabulary import CORE
 
 FORMAT = 1
 SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations
-MIN_CORRELATION = 0.0
+MIN_CORRELATION = 0.6  # 82 real T1 scans reach at least 0.66; T2 and FLAIR given as T1 stay under 0.58
+MIN_UPRIGHT_MARGIN = 1.1
+MAX_ELONGATION = 1.45  # the largest scale over the smallest; the same 82 heads need at most 1.2
 SCALE_LIMITS = (0.75, 1.5)  # template millimetres to a millimetre of an adult's head
 INTERIOR_MM = 4.0  # the blur that tells the brain's interior from its outline, which any blob would match
 
@@ -34,11 +36,13 @@ class Registration:
     @property
     def failure(self) -> str | None:
         """Why nothing may be measured with this registration, or None if it is sound."""
+        if self.alignment.upright_margin < MIN_UPRIGHT_MARGIN:
+            return "the atlas registration failed: the head is not the way round that the file's header says"
         scales = np.linalg.svd(self.alignment.head_to_template[:3, :3], compute_uv=False)
-        if not SCALE_LIMITS[0] <= scales.min() <= scales.max() <= SCALE_LIMITS[1]:
+        if not SCALE_LIMITS[0] <= scales.min() <= scales.max() <= min(SCALE_LIMITS[1], MAX_ELONGATION * scales.min()):
             return "the atlas registration failed: the image does not have the proportions of a whole adult brain"
         if not self.correlation >= MIN_CORRELATION:
-            return "the atlas registration failed: the image does not match a T1-weighted brain in this orientation"
+            return "the atlas registration failed: the image does not match a T1-weighted brain"
         if not self.min_jacobian > 0:
             return "the atlas registration failed: the deformation folds"
         return None
@@ -71,7 +75,7 @@ class Registration:
         with np.load(path) as saved:
             if saved["format"] > FORMAT:
                 raise InputError(f"{path} was written by a newer BTRSuper; upgrade to open it.")
-            alignment = Alignment(**{name: saved[name] for name in Alignment.__dataclass_fields__})
+            alignment = Alignment(**{name: saved[name][()] for name in Alignment.__dataclass_fields__})
             displacement = Volume(saved["displacement_mm"], saved["displacement_affine"])
             return cls(alignment, displacement, float(saved["correlation"]), float(saved["min_jacobian"]))
 

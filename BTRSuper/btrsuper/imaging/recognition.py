@@ -8,6 +8,7 @@ from btrsuper.imaging.reading import IMAGE_SUFFIXES
 from btrsuper.vocabulary import Sequence
 
 MASK = "mask"
+_CONTRAST = "(c|ce|gd|gad|gado|km|post|contrast|postcontrast)"
 
 # The first pattern that matches whole words of the name decides, so "t2_flair" is FLAIR and "t1_mask" a mask.
 _ROLES: tuple[tuple[str, str | None], ...] = (
@@ -15,7 +16,8 @@ _ROLES: tuple[tuple[str, str | None], ...] = (
     (r"seg|segmentation|mask|labels?|dseg", MASK),
     (r"t1w? flair", None),  # T1-weighted, though named like the T2-weighted FLAIR
     (r"(t2w?)?flair|t2f", Sequence.FLAIR),
-    (r"t1w? ?(c|ce|gd|gad|post)|t1w? .*\b(post|gd|gad|ce)|(ce|gd|gad|post)\b.* t1w?", Sequence.T1C),
+    (r"t1w? (.* )?(pre|non?|without) (contrast|gd|gad)", Sequence.T1),
+    (rf"t1w?{_CONTRAST}|t1w? (.* )?{_CONTRAST}|{_CONTRAST} ?t1w?|(ce|gd|gad|post) .* t1w?", Sequence.T1C),
     (r"t1[nw]?|t1w?pre", Sequence.T1),
     (r"t2w? ?star", None),
     (r"t2w?", Sequence.T2),

@@ -73,7 +73,7 @@ def gaussian_matrix(size: int, sigma: float, centres: np.ndarray | None = None) 
     """Rows of Gaussian weights over `size` samples, about `centres` or about each sample."""
     samples = np.arange(size)
     distances = ((samples if centres is None else centres)[:, None] - samples) / sigma
-    weights = np.where(np.abs(distances) <= 4, np.exp(-0.5 * np.minimum(distances**2, 16)), 0)
+    weights = np.exp(-0.5 * np.minimum(distances**2, 25)) - np.exp(-12.5)  # exactly 0 from five sigmas on
     return weights / weights.sum(axis=1, keepdims=True)
 
 

@@ -15,7 +15,7 @@ from btrsuper.vocabulary import Sequence
 
 @dataclass(frozen=True)
 class Study:
-    """`images` has a T1-weighted sequence; `mask` is in Tissue labels, on any grid."""
+    """`images` has a T1; `mask` is in Tissue labels, on any grid."""
 
     images: Mapping[Sequence, ImageFile]
     mask: Volume | None = None
@@ -24,7 +24,7 @@ class Study:
     @property
     def reference_sequence(self) -> Sequence:
         """The sequence that anatomy is taken from."""
-        return Sequence.T1 if Sequence.T1 in self.images else Sequence.T1C
+        return Sequence.T1
 
     @property
     def reference(self) -> ImageFile:
@@ -36,8 +36,8 @@ def find_sequences(folder: Path | None, chosen: Mapping[Sequence, Path] | None =
     chosen = chosen or {}
     candidates = {name: chosen.get(name) or (folder and find_image(folder, name)) for name in Sequence}
     paths = {name: path for name, path in candidates.items() if path}
-    if not paths.keys() & {Sequence.T1, Sequence.T1C}:
-        raise InputError(f"{folder or 'The study'} has no NIfTI file recognised as T1 or T1c; name one with --t1.")
+    if Sequence.T1 not in paths:
+        raise InputError(f"{folder or 'The study'} has no NIfTI file recognised as T1; name one with --t1.")
     resolved = [path.resolve() for path in paths.values()]
     if repeated := [path for path in resolved if resolved.count(path) > 1]:
         raise InputError(f"{repeated[0]} stands for two sequences; give each sequence its own file.")

@@ -14,7 +14,8 @@ from btrsuper.result import Displacement, Midline, SliceShift, direction_of
 from btrsuper.vocabulary import CORE, Status
 
 SEARCH_MM = 36  # to either side of the head's centre plane
-ATTACHMENT_DEPTH_MM = (3, 10)  # the falx's ends: this far inside the outline of the brain's midline section
+ATTACHMENT_DEPTH_MM = (2, 8)  # the falx's ends: this far inside the outline of the brain's midline section
+FREE_DEPTH_MM = 12  # nearer the outline, the sagittal sinus and not the brain decides where the fissure runs
 END_TOLERANCE_MM = 1.5  # an end this far off the fitted midline counts half
 END_SMOOTHING_MM = 10.0  # across slices
 PLANE_WEIGHT = 0.5  # in mm² of end per slice: where the falx has less, the ideal midline returns to the plane
@@ -86,7 +87,7 @@ def find_midlines(registration: Registration, segmentation: Volume) -> MidlineSu
     unread = (structures == Structure.THIRD_VENTRICLE) & (on_template[..., 1:] < THIRD_VENTRICLE_FROM_MM).any(axis=-1)
     structures[unread] = Structure.HYPOTHALAMIC_REGION
     ideal_x = _fit_ideal(points, ends, ~in_core)
-    return MidlineSurfaces(grid, patient_x, ideal_x, structures, in_core, ~attached | (depth > ATTACHMENT_DEPTH_MM[1]))
+    return MidlineSurfaces(grid, patient_x, ideal_x, structures, in_core, ~attached | (depth > FREE_DEPTH_MM))
 
 
 def measure_midline(surfaces: MidlineSurfaces, head_to_world: np.ndarray) -> Midline:

@@ -18,7 +18,7 @@ DOUBT = "judged from signal by a rule that has not been validated"
 # Signal is relative to normal white matter on the same sequence.
 MARKED_RISE = 0.3  # from T1 to T1c
 BRIGHT_BEFORE_CONTRAST = 1.2
-CYST_T2, CYST_T1, CYST_T2_VARIATION, CYST_ML = 2.0, 0.75, 0.04, 1.0
+CYST_T2, CYST_T1, CYST_T2_VARIATION, CYST_ML = 2.0, 0.52, 0.04, 1.0
 DARK_ON_T1 = 0.8
 EXPANSIVE_SHARE, INFILTRATIVE_SHARE = 2 / 3, 1 / 3
 NEAR_MM, FAR_MM = 1.5, 4.0  # to either side of a margin

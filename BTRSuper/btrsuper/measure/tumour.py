@@ -51,7 +51,9 @@ def find_lesions(segmentation: Volume) -> Tumour:
     corners = np.zeros((1, 3))
     if segmentation.array.any():
         corners = segmentation.tight().grid.corners_mm
-    grid = Grid.spanning(np.floor(corners.min(axis=0)) - MARGIN_MM, np.ceil(corners.max(axis=0)) + MARGIN_MM, 1.0)
+    # Voxel centres fall on whole millimetres, like those of a mask that is already in template space.
+    margin_mm = MARGIN_MM + 0.5
+    grid = Grid.spanning(np.floor(corners.min(axis=0)) - margin_mm, np.ceil(corners.max(axis=0)) + margin_mm, 1.0)
     resampled = resample(segmentation, grid, "nearest")
     if resampled.array.any():
         resampled = resampled.tight(MARGIN_MM)

@@ -17,8 +17,10 @@ from btrsuper.vocabulary import REGIONS, Tissue
 
 CANDIDATE_PROBABILITY = 0.2  # from which the coarse network's find is worth a closer look
 CONTEXT_MM = 8  # around a candidate
-FINE_SHARE = (0.5, 0.6, 0.8)  # the fine network's say on the whole tumour, the core and the enhancement
+FINE_SHARE = 0.75  # the fine network's say, against the coarse one's
+THRESHOLDS = (0.5, 0.6, 0.6)  # whole, core, enhancing: faint evidence does not make a core, or enhancement
 LEAST_CONFIDENCE = 0.9  # a separate piece that nowhere reaches this probability is dropped
+_INNERMOST = (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING)  # what each region is, outside the next one
 
 
 def segment(head: Head, networks: Mapping[Stage, UNet], device: torch.device) -> Volume:
@@ -31,12 +33,11 @@ def region_probabilities(head: Head, networks: Mapping[Stage, UNet], device: tor
     channels = Channels.of(head)
     coarse_pass, fine_pass = (_Pass(networks[stage], stage, channels, device) for stage in Stage)
     coarse = coarse_pass(head.alignment.low_mm, head.alignment.high_mm)
-    share = np.array(FINE_SHARE, np.float32).reshape(-1, 1, 1, 1)
     refined = []
     for box in _candidates(coarse.array[0] > CANDIDATE_PROBABILITY, round(CONTEXT_MM / Stage.COARSE.spacing_mm)):
         corners = coarse.grid.cropped(box).corners_mm
         fine = fine_pass(corners.min(axis=0), corners.max(axis=0))
-        refined.append(fine.with_array(share * fine.array + (1 - share) * resample(coarse, fine.grid).array))
+        refined.append(fine.with_array(FINE_SHARE * fine.array + (1 - FINE_SHARE) * resample(coarse, fine.grid).array))
     return refined
 
 
@@ -75,12 +76,10 @@ def _decide(boxes: list[Volume], brain: Volume) -> Volume:
     labels = np.zeros(brain.grid.shape, np.uint8)
     for probabilities in boxes:
         box = brain.grid.box_around(probabilities.grid.corners_mm)
-        whole, core, enhancing = resample(probabilities, brain.grid.cropped(box)).array
-        tumour = _confident((whole > 0.5) & brain.array[box], whole)
-        in_core = tumour & (core > whole / 2)
-        enhances = in_core & (enhancing > core / 2)
-        for mask, label in ((tumour, Tissue.EDEMA), (in_core, Tissue.NECROSIS), (enhances, Tissue.ENHANCING)):
-            labels[box][mask] = label
+        regions = resample(probabilities, brain.grid.cropped(box)).array
+        tumour = _confident((regions[0] > THRESHOLDS[0]) & brain.array[box], regions[0])
+        for region, least, label in zip(regions, THRESHOLDS, _INNERMOST, strict=True):
+            labels[box][tumour & (region > least)] = label
     return brain.with_array(labels)
 
 

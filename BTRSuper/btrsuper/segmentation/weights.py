@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from btrsuper.errors import InputError
 from btrsuper.files import DATA, staged
@@ -26,7 +26,7 @@ def save_weights(networks: Mapping[Stage, UNet], training: Mapping[str, object],
     widths = {stage: network.widths for stage, network in networks.items()}
     header = {"format": FORMAT, "widths": widths, "training": training}
     with staged(path.parent) as scratch:
-        save_file(tensors, scratch / path.name, {"btrsuper": json.dumps(header)})
+        (scratch / path.name).write_bytes(save(tensors, {"btrsuper": json.dumps(header)}))
 
 
 def load_weights(path: Path = BUNDLED) -> dict[Stage, UNet]:

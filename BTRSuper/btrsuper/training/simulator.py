@@ -16,7 +16,6 @@ from btrsuper.imaging.writing import write_volume
 from btrsuper.vocabulary import Sequence, Tissue
 
 SEPTUM_MM = (4.0, 12.0)  # y and z of the middle of the template's septum pellucidum
-BOW_REACH_MM = (62.0, 58.0)  # along y and z: it ends inside the falx's attachments
 BOW_FULL_MM, BOW_GONE_MM = 18.0, 70.0  # along x
 
 # Signal with normal white matter at 100, in the order of Sequence. The template's grey values pick the tissue.
@@ -39,8 +38,12 @@ class Mass:
     edema_mm: float = 8.0
 
 
-def bow(volume: Volume, shift_mm: float, peak_mm: tuple[float, float] = SEPTUM_MM) -> Volume:
-    """Push the plane x = 0 sideways by exactly `shift_mm` (positive is rightward) at y, z = `peak_mm`."""
+def bow(volume: Volume, shift_mm: float, peak_mm: tuple[float, float] = SEPTUM_MM) -> np.ndarray:
+    """Where to sample a brain that lies along the head's axes so as to push its plane x = 0 sideways.
+
+    The push is exactly `shift_mm` (positive is rightward) at y, z = `peak_mm`, and dies away at the brain's front and
+    top, where the falx is fixed.
+    """
 
     def bump(distance: np.ndarray) -> np.ndarray:
         return np.cos(np.pi / 2 * np.clip(np.abs(distance), 0, 1)) ** 2
@@ -48,8 +51,11 @@ def bow(volume: Volume, shift_mm: float, peak_mm: tuple[float, float] = SEPTUM_M
     points = coordinates(volume.grid).numpy()
     x, y, z = np.moveaxis(points, -1, 0)
     lateral = bump((np.abs(x) - BOW_FULL_MM).clip(min=0) / (BOW_GONE_MM - BOW_FULL_MM))
-    x -= shift_mm * lateral * bump((y - peak_mm[0]) / BOW_REACH_MM[0]) * bump((z - peak_mm[1]) / BOW_REACH_MM[1])
-    return volume.with_array(sample_at(volume, points))
+    forward, upward = y - peak_mm[0], z - peak_mm[1]
+    section = (volume.array > 0) & (np.abs(x) < 3)
+    front_mm, top_mm = forward[section & (np.abs(upward) < 1)].max(), upward[section & (np.abs(forward) < 1)].max()
+    x -= shift_mm * lateral * bump(np.hypot(forward / front_mm, upward / top_mm))
+    return points
 
 
 def paint(masses: Iterable[Mass], brain: Volume) -> Volume:
@@ -73,7 +79,7 @@ def paint(masses: Iterable[Mass], brain: Volume) -> Volume:
 def simulate(masses: Iterable[Mass], shift_mm: float = 0.0, seed: int = 0) -> tuple[dict[Sequence, Volume], Volume]:
     """Four skull-stripped sequences and their true segmentation."""
     rng = np.random.default_rng(seed)
-    anatomy = bow(template(), shift_mm)
+    anatomy = template().with_array(sample_at(template(), bow(template(), shift_mm)))
     brain = anatomy.with_array(anatomy.array > min(grey for grey in _HEALTHY if grey) / 4)
     truth = paint(masses, brain)
     shares = {tissue: ndimage.gaussian_filter((truth.array == tissue).astype(np.float32), 0.7) for tissue in _ABNORMAL}

@@ -1,5 +1,6 @@
-"""Mask-supervised training. Each step's randomness comes from the seed and the step, so a resumed run is the same run."""
+"""Mask-supervised training. A step's randomness comes from the seed and its number, so resuming changes nothing."""
 
+import hashlib
 import math
 import time
 from collections.abc import Callable, Iterable
@@ -16,11 +17,12 @@ from btrsuper.files import staged
 from btrsuper.imaging.labels import LabelMap
 from btrsuper.segmentation.inputs import Stage
 from btrsuper.segmentation.network import UNet
-from btrsuper.segmentation.weights import save_weights
+from btrsuper.segmentation.weights import load_weights, save_weights
 from btrsuper.training.augmentation import random_patch
 from btrsuper.training.cases import Case, find_masks, load_case
 from btrsuper.training.losses import mask_loss
 
+WEIGHTS = "weights.safetensors"
 CHECKPOINT_FORMAT = 1
 DEFAULT_STEPS = {Stage.COARSE: 4000, Stage.FINE: 8000}
 WARM_UP, SETTLING = 0.03, 0.1  # shares of the steps: rising learning rate at first, frozen norm statistics at last
@@ -30,7 +32,7 @@ MAX_GRADIENT_NORM = 2.0
 
 @dataclass(frozen=True)
 class Recipe:
-    """`steps` of None means the stage's DEFAULT_STEPS."""
+    """`steps` of None means the stage's DEFAULT_STEPS. `weights` are those to start from."""
 
     steps: int | None = None
     seed: int = 0
@@ -38,6 +40,7 @@ class Recipe:
     patch_voxels: int = 56
     learning_rate: float = 3e-3
     checkpoint_every: int = 100
+    weights: Path | None = None
 
 
 def train(
@@ -51,15 +54,20 @@ def train(
 ) -> Path | None:
     """Train on the studies under `root`, carrying on from any checkpoints in `out`.
 
-    Returns the weights file once both stages are complete, so the stages can run as two processes.
+    Returns the weights file once both stages are complete, so the stages can run as two processes. When starting
+    from weights, a stage that has not been trained here is taken from them.
     """
-    masks, chosen_device = find_masks(root), choose_device(device)
+    masks, chosen_device, recipe = find_masks(root), choose_device(device), recipe or Recipe()
+    if recipe.weights and recipe.weights.resolve() == (out / WEIGHTS).resolve():
+        raise InputError(
+            f"{recipe.weights} is an input and the output would overwrite it; choose another output folder."
+        )
     for stage in stages:
-        run = _Run(stage, recipe or Recipe(), [mask.parent.name for mask in masks], out, chosen_device)
+        run = _Run(stage, recipe, [mask.parent.name for mask in masks], out, chosen_device)
         if run.step < run.steps:
             progress(f"{stage}: reading {len(masks)} studies")
             run.finish([load_case(mask, labels, stage) for mask in masks], progress)
-    return _export(out)
+    return _export(out, recipe.weights)
 
 
 class _Run:
@@ -69,8 +77,9 @@ class _Run:
         self.stage, self.recipe, self.out, self.device = stage, recipe, out, device
         self.step, self.steps = 0, recipe.steps or DEFAULT_STEPS[stage]
         self.settings = asdict(recipe) | {"steps": self.steps, "studies": names}
+        self.settings["weights"] = recipe.weights and hashlib.sha256(recipe.weights.read_bytes()).hexdigest()
         torch.manual_seed(recipe.seed)
-        self.network = UNet().placed(device)
+        self.network = (load_weights(recipe.weights)[stage] if recipe.weights else UNet()).placed(device)
         self.optimiser = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY)
         if saved := _read_checkpoint(out, stage):
             if saved["settings"] != self.settings:
@@ -125,15 +134,16 @@ def _read_checkpoint(out: Path, stage: Stage) -> dict[str, Any] | None:
     return torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
 
 
-def _export(out: Path) -> Path | None:
-    networks, training = {}, {}
+def _export(out: Path, start: Path | None) -> Path | None:
+    networks, training = load_weights(start) if start else {stage: UNet() for stage in Stage}, {}
     for stage in Stage:
         saved = _read_checkpoint(out, stage)
+        if start and not saved:
+            continue
         if not saved or saved["step"] < saved["settings"]["steps"]:
             return None
-        networks[stage] = UNet()
         networks[stage].load_state_dict(saved["network"])
         # Folder names can identify patients, and weights are shared: only their number goes in.
         training[stage.value] = saved["settings"] | {"studies": len(saved["settings"]["studies"])}
-    save_weights(networks, training, out / "weights.safetensors")
-    return out / "weights.safetensors"
+    save_weights(networks, training, out / WEIGHTS)
+    return out / WEIGHTS

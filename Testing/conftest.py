@@ -1,0 +1,55 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("BTRSUPER_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (DATA / "validation").is_dir():
+        pytest.skip(f"needs real studies in {DATA} (or BTRSUPER_DATA)")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def real_output(real_data, tmp_path_factory):
+    """Runs the main job on a validation case, once, with the model or with the experts' mask."""
+    import btrsuper
+
+    folders = {}
+
+    def output(case, given_mask=False):
+        if (case, given_mask) not in folders:
+            study, out = real_data / "validation" / case, tmp_path_factory.mktemp("real")
+            btrsuper.analyze(study, out, mask=study / "seg.nii.gz" if given_mask else None)
+            folders[case, given_mask] = out
+        return folders[case, given_mask]
+
+    return output
+
+
+@pytest.fixture(scope="session")
+def synthetic(tmp_path_factory):
+    """A study folder with a ring-enhancing right frontal mass and 7 mm of leftward shift."""
+    from btrsuper import demo
+    from btrsuper.training.simulator import simulate, write_synthetic_study
+
+    folder = tmp_path_factory.mktemp("synthetic")
+    write_synthetic_study(*simulate([demo.MASS], demo.SHIFT_MM), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def synthetic_output(synthetic, tmp_path_factory):
+    """The output folder for that study's T1 and true mask. Tests that change it copy it first."""
+    import btrsuper
+
+    out = tmp_path_factory.mktemp("output")
+    btrsuper.analyze(None, out, t1=synthetic / "synthetic_t1.nii.gz", mask=synthetic / "synthetic_true_mask.nii.gz")
+    return out

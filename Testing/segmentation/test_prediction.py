@@ -1,0 +1,91 @@
+import json
+
+import nibabel as nib
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from btrsuper import InputError
+from btrsuper.devices import CPU, choose_device, with_cpu_fallback
+from btrsuper.segmentation import prediction
+from btrsuper.segmentation.weights import BUNDLED, load_weights
+from phantoms import healthy
+
+
+def test_dice_on_real_studies(real_data, real_output):
+    scores = []
+    for study in sorted((real_data / "validation").iterdir()):
+        found, true = nib.load(real_output(study.name) / "segmentation.nii.gz"), nib.load(study / "seg.nii.gz")
+        assert np.allclose(found.affine, true.affine)
+        found, true = np.asarray(found.dataobj), np.asarray(true.dataobj)
+        regions = [(np.isin(found, part), np.isin(true, part)) for part in ((1, 2, 3, 4), (1, 3, 4), (3, 4))]
+        scores.append([2 * (a & b).sum() / (a.sum() + b.sum()) for a, b in regions])
+    assert (np.mean(scores, axis=0) >= [0.87, 0.74, 0.68]).all(), scores
+
+
+def test_a_healthy_head_has_no_tumour():
+    assert not prediction.segment(healthy()[0], load_weights(), CPU).array.any()
+
+
+def test_folding_the_norms_changes_nothing():
+    network, images = load_weights()["fine"].eval(), torch.randn(1, 5, 16, 16, 16, generator=torch.manual_seed(0))
+    with torch.no_grad():
+        assert torch.allclose(network(images), network.fused()(images), atol=1e-3)
+
+
+def test_candidate_boxes_cover_everything_once():
+    found = np.zeros((60, 60, 60), bool)
+    found[tuple(np.random.default_rng(0).integers(0, 60, (3, 25)))] = True
+    covered = np.zeros(found.shape, int)
+    for box in prediction._candidates(found, 4):
+        covered[box] += 1
+    assert covered.max() == 1 and covered[found].all()
+
+
+def test_bundled_weights_are_small():
+    assert BUNDLED.stat().st_size < 10_000_000
+
+
+def test_other_weights_files_are_refused(tmp_path):
+    torch.save({"a": 1}, tmp_path / "pickle.pt")
+    with pytest.raises(InputError, match=r"pickle\.pt is not a BTRSuper weights file"):
+        load_weights(tmp_path / "pickle.pt")
+    save_file({}, tmp_path / "new.safetensors", {"btrsuper": json.dumps({"format": 2})})
+    with pytest.raises(InputError, match="newer"):
+        load_weights(tmp_path / "new.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("gpu", "error"),
+    [("cuda", torch.cuda.OutOfMemoryError("CUDA out of memory.")), ("mps", RuntimeError("MPS backend out of memory"))],
+)
+def test_a_gpu_that_runs_out_of_memory_hands_over_to_the_cpu(gpu, error):
+    def step(device):
+        if device != CPU:
+            raise error
+        return device
+
+    assert with_cpu_fallback(step, torch.device(gpu)) == CPU
+
+
+def test_other_gpu_errors_are_not_hidden():
+    def step(device):
+        raise RuntimeError(f"a bug on {device}")
+
+    with pytest.raises(RuntimeError, match="a bug on cuda"):
+        with_cpu_fallback(step, torch.device("cuda"))
+
+
+def test_an_absent_device_is_refused():
+    with pytest.raises(InputError, match="not available"):
+        choose_device("cuda:99")
+
+
+@pytest.mark.skipif(choose_device() == CPU, reason="needs a CUDA or MPS device")
+def test_a_gpu_agrees_with_the_cpu(synthetic):
+    import btrsuper
+
+    gpu, cpu = btrsuper.analyze(synthetic), btrsuper.analyze(synthetic, device="cpu")
+    assert gpu.volumes_ml.whole == pytest.approx(cpu.volumes_ml.whole, rel=0.02)
+    assert gpu.midline.shift_mm == pytest.approx(cpu.midline.shift_mm, abs=0.3)

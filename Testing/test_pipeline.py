@@ -1,0 +1,133 @@
+import re
+import shutil
+
+import nibabel as nib
+import numpy as np
+import pytest
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+import btrsuper
+from btrsuper import InputError, Result, analysis, draft_findings
+from phantoms import rewritten
+
+CASE = "BraTS-GLI-00300-000"
+SEQUENCES = ("t1", "t1c", "t2", "flair")
+
+
+def copy_of(real_data, folder, change):
+    for name in SEQUENCES:
+        rewritten(real_data / "validation" / CASE / f"{name}.nii.gz", folder / f"{name}.nii", change)
+    return folder
+
+
+def labels_in(folder):
+    return nib.load(folder / "segmentation.nii.gz")
+
+
+def test_left_and_right_do_not_follow_storage_order(real_data, real_output, tmp_path):
+    order = np.array([[2, -1], [0, 1], [1, -1]])
+
+    def restored(array, affine):
+        image = nib.Nifti1Image(array, affine).as_reoriented(order)
+        return np.asarray(image.dataobj), image.affine
+
+    result = btrsuper.analyze(copy_of(real_data, tmp_path / "study", restored), tmp_path / "out")
+    expected = Result.load(real_output(CASE))
+    assert result.model_dump(exclude={"provenance"}) == expected.model_dump(exclude={"provenance"})
+    found, original = labels_in(tmp_path / "out"), labels_in(real_output(CASE)).as_reoriented(order)
+    assert np.array_equal(found.dataobj, original.dataobj) and np.allclose(found.affine, original.affine)
+
+
+def test_a_mirrored_study_gives_the_mirrored_result(real_data, real_output, tmp_path):
+    study = copy_of(real_data, tmp_path / "study", lambda array, affine: (array[::-1], affine))
+    mirrored, original = btrsuper.analyze(study, tmp_path / "out"), Result.load(real_output(CASE))
+    flipped_back, labels = (
+        np.asarray(labels_in(tmp_path / "out").dataobj)[::-1],
+        np.asarray(labels_in(real_output(CASE)).dataobj),
+    )
+    assert np.count_nonzero(flipped_back != labels) < 0.002 * np.count_nonzero(labels)
+    assert (original.lesions[0].side, mirrored.lesions[0].side) == ("right", "left")
+    assert (original.midline.direction, mirrored.midline.direction) == ("leftward", "rightward")
+    assert mirrored.midline.shift_mm == pytest.approx(original.midline.shift_mm, abs=0.2)
+    assert mirrored.ventricles.left_ml == pytest.approx(original.ventricles.right_ml, abs=0.2)
+    for key in original.vasari.keys() - {"F2", "F3"}:
+        expected = original.vasari[key].value
+        assert mirrored.vasari[key].value == (
+            pytest.approx(expected, abs=1.5) if key in ("F29", "F30") else expected
+        ), key
+
+    def wording(result):
+        """Without numbers, and without the speech areas, which are the one thing that does not mirror."""
+        return [re.sub(r"[\d.]+", "", s.text) for s in draft_findings(result).sentences if s.sources != ("vasari.F3",)]
+
+    swap = {"left": "right", "right": "left"}
+    swapped = [re.sub(r"(?<![(])(?<!mL, )(left|right)", lambda side: swap[side[0]], text) for text in wording(original)]
+    assert wording(mirrored) == swapped
+
+
+def test_a_tilted_head_measures_the_same(synthetic, synthetic_output, tmp_path):
+    turn = Rotation.from_rotvec([20, -8, 12], degrees=True).as_matrix()
+
+    def tilted(order):
+        def change(array, affine):
+            array = np.pad(array, 15)
+            centre = (np.array(array.shape) - 1) / 2
+            return ndimage.affine_transform(array, turn, centre - turn @ centre, order=order), affine
+
+        return change
+
+    t1 = rewritten(synthetic / "synthetic_t1.nii.gz", tmp_path / "t1.nii", tilted(1))
+    mask = rewritten(synthetic / "synthetic_true_mask.nii.gz", tmp_path / "seg.nii", tilted(0))
+    result = btrsuper.analyze(t1=t1, mask=mask)
+    assert result.lesions[0].size_mm.model_dump() == pytest.approx({"ap": 40, "tv": 32, "cc": 28}, abs=2)
+    assert result.midline.shift_mm == pytest.approx(Result.load(synthetic_output).midline.shift_mm, abs=0.4)
+
+
+def test_a_mask_in_the_folder_is_used_only_when_asked_for(real_output):
+    assert Result.load(real_output("BraTS2021_01476")).provenance.segmentation == "model"
+    given = Result.load(real_output("BraTS2021_01476", given_mask=True))
+    assert (given.provenance.segmentation, given.volumes_ml.enhancing) == ("mask", 0.224)
+
+
+def test_the_input_mask_is_never_overwritten(synthetic, synthetic_output, tmp_path):
+    out = shutil.copytree(synthetic_output, tmp_path / "out")
+    with pytest.raises(InputError, match="is an input"):
+        btrsuper.analyze(synthetic, out, mask=out / "segmentation.nii.gz")
+    btrsuper.redraft(out, {"F16": "no"})
+    with pytest.raises(InputError, match="reader's edits"):
+        btrsuper.analyze(synthetic, out)
+    (out / "result.json").unlink()
+    with pytest.raises(InputError, match="not part of a BTRSuper result"):
+        btrsuper.analyze(synthetic, out)
+    assert (out / "segmentation.nii.gz").read_bytes() == (synthetic_output / "segmentation.nii.gz").read_bytes()
+
+
+def test_a_full_disk_leaves_the_earlier_result_whole(synthetic, synthetic_output, tmp_path, monkeypatch):
+    def full(*arguments):
+        raise OSError(28, "No space left on device")
+
+    out = shutil.copytree(synthetic_output, tmp_path / "out")
+    monkeypatch.setattr(analysis, "write_volume", full)
+    with pytest.raises(OSError, match="No space"):
+        btrsuper.analyze(synthetic, out, mask=synthetic / "synthetic_true_mask.nii.gz")
+    assert {p.name: p.read_bytes() for p in out.iterdir()} == {
+        p.name: p.read_bytes() for p in synthetic_output.iterdir()
+    }
+
+
+def test_a_mask_from_elsewhere_is_refused(synthetic, tmp_path):
+    def moved(array, affine):
+        affine[1, 3] += 200
+        return array, affine
+
+    mask = rewritten(synthetic / "synthetic_true_mask.nii.gz", tmp_path / "seg.nii", moved)
+    with pytest.raises(InputError, match="outside the brain"):
+        btrsuper.analyze(synthetic, mask=mask)
+
+
+def test_raw_clinical_studies_are_refused_rather_than_misread(real_data, synthetic):
+    with pytest.raises(InputError, match="co-register"):
+        btrsuper.analyze(real_data / "clinical/TCGA-FG-6692")
+    with pytest.raises(InputError, match="strip the skull"):
+        btrsuper.analyze(real_data / "clinical/healthy-chris", mask=synthetic / "synthetic_true_mask.nii.gz")

@@ -50,7 +50,9 @@ def time_engine(study: Path, repeats: int) -> tuple[dict[str, str], list[float]]
     worker_jobs.warm_up()
     paths = find_sequences(study)
     images = read_study(paths)
-    times = [timed(lambda: analysis.run(images, Patient(), None, "auto", lambda _: None)) for _ in range(repeats + 1)]
+    times = [
+        timed(lambda: analysis.run(images, Patient(age=None), None, "auto", lambda _: None)) for _ in range(repeats + 1)
+    ]
     return {name.value: str(path.resolve()) for name, path in paths.items()}, times[1:]
 
 

@@ -62,7 +62,7 @@ def package(out: Path, macos_revision: int | None = None) -> Path:
         raise SystemExit(f"{NAME}/CMakeLists.txt and the tree disagree on {', '.join(differing)}; use --write-list.")
     top = f"{NAME}-{__version__}" + (f"-macos-{macos_revision}" if macos_revision else "")
     base = f"{top}/Slicer.app/Contents/Extensions-{macos_revision}/{NAME}" if macos_revision else top
-    contents = {}
+    contents: dict[str, bytes] = {}
     for version in SLICER_VERSIONS:
         modules, share = f"{base}/lib/Slicer-{version}/qt-scripted-modules", f"{base}/share/Slicer-{version}"
         contents |= {f"{modules}/{name}": (MODULE / name).read_bytes() for name in listed_files()}

@@ -67,7 +67,7 @@ class Case:
         node.SetAttribute(FORMAT_ATTRIBUTE, str(FORMAT))
         node.SetParameter("name", json.dumps(name))
         inputs.reference.GetScene().AddNode(node)
-        for role, source in {**inputs.images, "mask": inputs.mask}.items():
+        for role, source in [*inputs.images.items(), ("mask", inputs.mask)]:
             node.SetNodeReferenceID(str(role), source.GetID() if source else None)
         return cls(node)
 

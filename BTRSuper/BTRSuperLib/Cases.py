@@ -1,6 +1,6 @@
 """The cases in a scene, kept in step with their nodes whether or not the panel is open."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import vtk
@@ -12,6 +12,7 @@ from BTRSuperLib.Geometry import Node
 from BTRSuperLib.Studies import Inputs, nodesOfClass
 
 Defer = Callable[[Callable[[], None]], None]  # runs a function soon, once the present burst of events is over
+Observers = dict[tuple[Node, int], Callable[..., None]]
 _MODIFIED, _MOVED = vtk.vtkCommand.ModifiedEvent, slicer.vtkMRMLTransformableNode.TransformModifiedEvent
 _SCENE_EVENTS = ("NodeAddedEvent", "NodeRemovedEvent", "EndImportEvent", "EndCloseEvent", "EndBatchProcessEvent")
 _SEGMENT_EVENTS = ("SourceRepresentationModified", "SegmentAdded", "SegmentRemoved", "SegmentModified")
@@ -22,14 +23,12 @@ class Cases:
 
     def __init__(self, scene: Any, defer: Defer) -> None:
         self.scene, self.listeners = scene, list[Callable[[], None]]()
-        self._defer, self._pending = defer, False
+        self._defer, self._pending, self._closed = defer, False, False
         self._cases: dict[Node, Case] = {}
         self._observed: dict[tuple[Node, int], int] = {}
-        for event in _SCENE_EVENTS:
-            scene.AddObserver(getattr(scene, event), self._changed)
         self.synchronise()
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Case]:
         found = [node for node in self._caseNodes() if node.GetAttribute(FORMAT_ATTRIBUTE) == str(FORMAT)]
         self._cases = {node: self._cases.get(node) or Case(node) for node in found}
         return iter(list(self._cases.values()))
@@ -52,9 +51,11 @@ class Cases:
 
     def synchronise(self) -> None:
         self._pending = False
+        if self._closed:
+            return
+        self._observe(self._wanted())
         if self.scene.IsBatchProcessing():
             return
-        self._observe()
         for case in self:
             case.followRuler()
             case.markNodes()
@@ -63,12 +64,17 @@ class Cases:
         for listener in self.listeners:
             listener()
 
+    def close(self) -> None:
+        """Stop following the scene."""
+        self._closed = True
+        self._observe({})
+
     def _caseNodes(self) -> list[Node]:
         nodes = nodesOfClass(self.scene, "vtkMRMLScriptedModuleNode")
         return [node for node in nodes if node.GetAttribute(FORMAT_ATTRIBUTE)]
 
-    def _observe(self) -> None:
-        wanted: dict[tuple[Node, int], Callable[..., None]] = {}
+    def _wanted(self) -> Observers:
+        wanted: Observers = {(self.scene, getattr(self.scene, event)): self._changed for event in _SCENE_EVENTS}
         for view in nodesOfClass(self.scene, "vtkMRMLSliceCompositeNode"):
             wanted[view, _MODIFIED] = self._changed
         for case in self:
@@ -83,6 +89,9 @@ class Cases:
             if ruler := case.ruler:
                 events = [ruler.PointModifiedEvent, ruler.PointPositionDefinedEvent]
                 wanted |= {(ruler, event): self._rulerMoved for event in events}
+        return wanted
+
+    def _observe(self, wanted: Observers) -> None:
         for key in self._observed.keys() - wanted.keys():
             key[0].RemoveObserver(self._observed.pop(key))
         for key in wanted.keys() - self._observed.keys():

@@ -7,8 +7,6 @@ reader to settle.
 
 import re
 
-from pydantic import Field
-
 from btrsuper.result import Record
 from btrsuper.text.findings import Findings
 from btrsuper.text.sentences import Sentence
@@ -33,8 +31,8 @@ class Draft(Record):
     """The automatic text from which the reader's text descends."""
 
     text: str = ""
-    lines: list[Line] = Field(default_factory=list)
-    conflicts: list[Conflict] = Field(default_factory=list)
+    lines: list[Line] = []
+    conflicts: list[Conflict] = []
 
     @classmethod
     def of(cls, findings: Findings) -> "Draft":

@@ -49,13 +49,10 @@ class Installer:
         self._onLine, self._onDone = onLine, onDone
         self._process: Process | None = None
         self._folder: tempfile.TemporaryDirectory[str] | None = None
-
-    @property
-    def busy(self) -> bool:
-        return self._process is not None
+        self.busy = False
 
     def start(self) -> None:
-        wanted = missing()
+        self.busy, wanted = True, missing()
         if _hasTorchExtension() and (torch := _torch(wanted)):
             wanted.remove(torch)
         if not wanted:
@@ -89,6 +86,7 @@ class Installer:
 
     def _installTorch(self, requirement: str) -> None:
         """The PyTorch extension picks the build that suits the graphics card."""
+        self._process = None  # it cannot be cancelled from here on
         self._onLine("The PyTorch extension is installing PyTorch; this can take some minutes")
         slicer.app.processEvents()
         try:
@@ -101,7 +99,7 @@ class Installer:
     def _finish(self, failure: str | None) -> None:
         if self._folder:
             self._folder.cleanup()
-        self._process = self._folder = None
+        self._process, self._folder, self.busy = None, None, False
         self._onDone(failure)
 
 

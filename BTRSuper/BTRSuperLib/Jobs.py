@@ -61,7 +61,8 @@ class Job:
         return InputError(message)
 
     def close(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        for folder in self.folder.parent.glob(f"{self.folder.name}*"):  # a worker that is exiting renames it
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _name(self, path: Path, node: Node) -> None:
         self._names |= dict.fromkeys((str(path), path.name), f"“{node.GetName()}”")

@@ -90,9 +90,8 @@ class BTRSuperLogic:
         inputs.check()
         earlier = self.cases.find(inputs)
         name = earlier.name if earlier else Studies.studyName(inputs)
-        weights = Path(self.worker.options.get("weights") or "btrsuper.safetensors").name
         about = {**((earlier and earlier.stored("patient")) or Studies.patientOf(inputs.reference)), **(patient or {})}
-        facts = {
+        facts: dict[str, Any] = {
             "images": imageFingerprints(inputs),
             "given": Segments.fingerprints(mask) if mask else None,
             "patient": _checkedPatient(about),
@@ -100,7 +99,7 @@ class BTRSuperLogic:
                 "study": name,
                 "series": {sequence.value: node.GetName() for sequence, node in images.items()},
                 "segmentation": "mask" if mask else "model",
-                "segmentation_file": mask.GetName() if mask else weights,
+                **({"segmentation_file": mask.GetName()} if mask else {}),
                 "synthetic": Studies.isSynthetic(inputs.reference),
             },
         }
@@ -114,6 +113,7 @@ class BTRSuperLogic:
 
         def finish(job: Job, reply: Message) -> Case:
             self._checkPresent(*images.values(), mask)
+            facts["provenance"].setdefault("segmentation_file", reply["weights"])
             case = self.cases.find(inputs) or self.cases.add(inputs, name)
             # Under a linear transform the segmentation joins the images there, and so moves with them.
             grid, follows = job.grids[inputs.reference], toWorld is not None and (not parent or parent.GetScene())
@@ -161,7 +161,7 @@ class BTRSuperLogic:
         folder, result, document = Path(folder).expanduser(), case.currentResult(), case.reportText()
         rewritten = case.text if case.findings and case.text != case.draft.text else None
         files = map(Studies.fileOf, filter(None, (*case.inputs.images.values(), case.inputs.mask)))
-        documents.check_destination(folder, [path for path in files if path and path.exists()])
+        Export.checkDestination(folder, [path for path in files if path and path.exists()])
 
         def prepare(job: Job) -> None:
             self._addCase(job, case)
@@ -276,7 +276,7 @@ def _withOverrides(result: Result, earlier: Result | None, moved: bool) -> tuple
     overrides = dict(earlier.overrides) if earlier else {}
     dropped = ["ruler"] if moved and overrides.pop("ruler", None) else []
     together = {key: overrides.pop(key) for key in ("shift_mm", "direction") if key in overrides}
-    for changes in (together, *({key: value} for key, value in overrides.items())):
+    for changes in [together] + [{key: value} for key, value in overrides.items()]:
         try:
             result = override(result, changes)
         except InputError:
@@ -299,4 +299,6 @@ def _shared() -> tuple[Cases, Worker]:
     from BTRSuperLib.WorkerClient import WorkerClient
 
     removeAbandoned()
-    return Cases(slicer.mrmlScene, lambda function: qt.QTimer.singleShot(0, function)), WorkerClient()
+    cases = Cases(slicer.mrmlScene, lambda function: qt.QTimer.singleShot(0, function))
+    slicer.app.connect("aboutToQuit()", cases.close)
+    return cases, WorkerClient()

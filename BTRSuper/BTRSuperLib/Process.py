@@ -57,10 +57,10 @@ class Process:
         self._release()
         if self._process.state() == qt.QProcess.NotRunning:
             return
-        self._process.closeWriteChannel()
         if self.pid:
             with suppress(OSError):
                 os.kill(self.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        self._process.closeWriteChannel()
         if not self._process.waitForFinished(STOP_MS):
             self._process.kill()
             self._process.waitForFinished(STOP_MS)

@@ -34,6 +34,7 @@ _TERMINOLOGY = (
 )
 _OPACITY_3D = {Tissue.NECROSIS: 1.0, Tissue.EDEMA: 0.25, Tissue.ENHANCING: 0.7}
 _LABELMAP, _GEOMETRY = "Binary labelmap", "Reference image geometry"
+WARP_MARGIN = 4  # voxels
 SEGMENTS_KEPT = 32
 _extracted: dict[tuple[int, int], Volume | None] = {}
 
@@ -46,8 +47,7 @@ def colour(name: str) -> tuple[float, ...]:
 def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, parent: Node) -> None:
     """Replace the segments by `labels`, a box from `start` in `grid`, which lies under the transform `parent`."""
     segmentation, affine = node.GetSegmentation(), Geometry.asMatrix(grid.affine)
-    labelmap = Geometry.fillImage(slicer.vtkOrientedImageData(), labels, start)
-    labelmap.SetGeometryFromImageToWorldMatrix(affine)
+    labelmap = _orientedImage(labels, start, grid.affine)
     extent = [end for size in grid.shape for end in (0, size - 1)]
     node.CreateDefaultDisplayNodes()
     display, modifying = node.GetDisplayNode(), node.StartModify()
@@ -116,11 +116,11 @@ def send(node: Node, folder: Path) -> dict[str, Any]:
     numbered = source and not source.name.lower().endswith((".seg.nrrd", ".seg.nhdr"))
     numbered = numbered and all(segment.GetName() == f"Segment_{segment.GetLabelValue()}" for segment in segments)
     entries, labels = [], []
-    for index, ((key, part), segment) in enumerate(zip(parts.items(), segments, strict=True), 1):
+    for index, (part, segment) in enumerate(zip(parts.values(), segments, strict=True), 1):
         number = segment.GetLabelValue() if numbered else index
         if not numbered:
             labels.append(f"{number}={_tissueOf(segment, node).name}")
-        if placed := _extract(node, key, warped=True) if matrix is None else part.moved(matrix):
+        if placed := _warped(part, node) if matrix is None else part.moved(matrix):
             np.savez(path := folder / f"segment-{index}.npz", array=placed.array, affine=placed.affine)
             entries.append({"file": str(path), "number": number})
     return mask | {"segments": entries, "labels": ",".join(labels) or None}
@@ -147,21 +147,43 @@ def _parts(node: Node) -> dict[str, Volume]:
         if version not in _extracted:
             if len(_extracted) >= SEGMENTS_KEPT:
                 _extracted.clear()
-            _extracted[version] = _extract(node, key, warped=False) if version[0] else None
+            _extracted[version] = _extract(node, key) if version[0] else None
         if part := _extracted[version]:
             parts[key] = part
     return parts
 
 
-def _extract(node: Node, key: str, warped: bool) -> Volume | None:
-    image, matrix = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
-    if not slicer.vtkSlicerSegmentationsModuleLogic.GetSegmentBinaryLabelmapRepresentation(node, key, image, warped):
+def _extract(node: Node, key: str) -> Volume | None:
+    segment = node.GetSegmentation().GetSegment(key)
+    if image := segment.GetRepresentation(_LABELMAP):
+        return _labelled(image, segment.GetLabelValue())  # segments share one labelmap
+    image = slicer.vtkOrientedImageData()
+    if not slicer.vtkSlicerSegmentationsModuleLogic.GetSegmentBinaryLabelmapRepresentation(node, key, image, False):
         raise InputError(f"“{node.GetName()}” cannot be turned into a labelmap; convert it in Segmentations.")
+    return _labelled(image, None)
+
+
+def _warped(part: Volume, node: Node) -> Volume | None:
+    image = _orientedImage(np.pad(part.array, WARP_MARGIN), (-WARP_MARGIN,) * 3, part.affine)
+    slicer.vtkOrientedImageDataResample.TransformOrientedImage(image, Geometry.toWorld(node))
+    return _labelled(image, None)
+
+
+def _orientedImage(array: np.ndarray, start: tuple[int, ...], affine: np.ndarray) -> Any:
+    image = Geometry.fillImage(slicer.vtkOrientedImageData(), array, start)
+    image.SetGeometryFromImageToWorldMatrix(Geometry.asMatrix(affine))
+    return image
+
+
+def _labelled(image: Any, label: int | None) -> Volume | None:
+    """The voxels with that label, or with any, cropped; None if there are none."""
     if image.IsEmpty() or not image.GetPointData().GetScalars():
         return None
+    matrix = vtk.vtkMatrix4x4()
     image.GetImageToWorldMatrix(matrix)
     volume = Geometry.imageVolume(image, matrix)
-    if not volume.array.any():
+    inside = volume.with_array(volume.array != 0 if label is None else volume.array == label)
+    if not inside.array.any():
         return None
-    cropped = volume.tight()
-    return cropped.with_array((cropped.array != 0).astype(np.uint8))
+    cropped = inside.tight()
+    return cropped.with_array(cropped.array.astype(np.uint8))

@@ -46,7 +46,9 @@ def showOverlays(case: Case | None, cases: Iterable[Case]) -> None:
 
 def showImage(scene: Any, inputs: Inputs, preferred: Sequence) -> None:
     image = inputs.images.get(preferred) or inputs.reference or next(iter(inputs.images.values()), None)
-    for view in nodesOfClass(scene, "vtkMRMLSliceCompositeNode") if image else ():
+    if not image:
+        return
+    for view in nodesOfClass(scene, "vtkMRMLSliceCompositeNode"):
         view.SetBackgroundVolumeID(image.GetID())
         if view.GetForegroundVolumeID() not in [node.GetID() for node in inputs.images.values()]:
             view.SetForegroundVolumeID(None)

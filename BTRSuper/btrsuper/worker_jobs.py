@@ -30,6 +30,7 @@ from btrsuper.imaging.study import Study, read_study
 from btrsuper.imaging.volume import Volume, transform
 from btrsuper.measure.midline import MidlineSurfaces
 from btrsuper.result import Patient, Provenance, Result
+from btrsuper.segmentation.weights import BUNDLED
 from btrsuper.training.simulator import simulate
 from btrsuper.vocabulary import Sequence, Step, Tissue
 from btrsuper.worker import Message
@@ -51,7 +52,7 @@ def segment(request: Message, progress: Progress) -> Message:
     progress(Step.SEGMENT)
     found = analysis.find_segmentation(study, head, _weights(request), device)
     _leave_segmentation(found.moved(head.alignment.head_to_world), study, request)
-    return {}
+    return {"weights": _weights(request).name}
 
 
 def measure(request: Message, progress: Progress) -> Message:
@@ -64,7 +65,8 @@ def measure(request: Message, progress: Progress) -> Message:
     if done.measurements.midlines:
         _leave_midlines(done.measurements.midlines, result, to_world, folder)
     provenance = Provenance.model_validate(result.provenance.model_dump() | request.get("provenance", {}))
-    return {"result": result.model_copy(update={"provenance": provenance}).model_dump(mode="json")}
+    result = result.model_copy(update={"provenance": provenance})
+    return {"result": result.model_dump(mode="json"), "weights": _weights(request).name}
 
 
 def export(request: Message, progress: Progress) -> Message:
@@ -100,8 +102,8 @@ def _analysis(request: Message, progress: Progress) -> analysis.Analysis:
     return analysis.run(study, patient, _weights(request), request["device"], report, registration)
 
 
-def _weights(request: Message) -> Path | None:
-    return Path(request["weights"]) if request.get("weights") else None
+def _weights(request: Message) -> Path:
+    return Path(request.get("weights") or BUNDLED).expanduser()
 
 
 def _study(request: Message, progress: Progress) -> Study:

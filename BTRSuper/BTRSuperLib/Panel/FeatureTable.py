@@ -95,7 +95,8 @@ class FeatureTable:
 
     def _askLength(self, key: str) -> None:
         dialog, features = qt.QInputDialog(self.table), self._features
-        dialog.windowTitle, dialog.inputMode = "BTRSuper", qt.QInputDialog.DoubleInput
+        dialog.windowTitle = "BTRSuper"
+        dialog.setInputMode(qt.QInputDialog.DoubleInput)
         dialog.setLabelText(f"{self._definitions[key].name}, in millimetres")
         dialog.setDoubleRange(0, LONGEST_DIAMETER_MM)
         dialog.setDoubleDecimals(1)

@@ -7,6 +7,7 @@ import qt
 import slicer
 from btrsuper.vocabulary import Sequence
 from BTRSuperLib import Studies
+from BTRSuperLib.Case import Case
 from BTRSuperLib.Cases import Cases
 from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.Widgets import Widget
@@ -51,18 +52,21 @@ class InputsBox:
         self._setting = False
         self._onChosen()
 
-    def refresh(self) -> None:
-        """List the scene's studies, and go to one that has just been loaded, as Slicer's views do."""
+    def refresh(self, working: bool) -> None:
+        """List the scene's studies, and go to one that has just been loaded, as Slicer's views do.
+
+        Results that arrive while the panel is `working` are its own, and the reader may have moved on from them.
+        """
         found, cases, current = list(Studies.findStudies(self._cases.scene).values()), list(self._cases), self.inputs
         analysed = {node for case in cases for node in case.inputs.images.values()}
         fresh = [one for one in found if not _nodes(one) <= analysed]
-        arrived = [case.inputs for case in cases if case.node not in self._seen and case.inputs.images]
+        arrived = [case.inputs for case in cases if case.node not in self._seen and case.inputs.images and not working]
         arrived = arrived or [one for one in fresh if not _nodes(one) <= self._seen]
         if not arrived and current in self._guesses and current not in found and not self._cases.find(current):
             # The selection was a guess, and what has been loaded or renamed since has changed it.
             arrived = [one for one in found if _nodes(one) & _nodes(current)] or [Inputs()]
         self._guesses, self._seen = found, analysed.union((case.node for case in cases), *map(_nodes, found))
-        self._choices = [(case.name, case.inputs) for case in cases if case.inputs.images]
+        self._choices = [(_title(case), case.inputs) for case in cases if case.inputs.images]
         self._choices += [(f"{Studies.studyName(one)} (not analysed)", one) for one in fresh]
         if arrived and arrived[-1] != current:
             self.choose(arrived[-1])
@@ -98,6 +102,10 @@ class InputsBox:
     def _changed(self, *_: object) -> None:
         if not self._setting and not self._cases.scene.IsBatchProcessing():
             self._onChosen()
+
+
+def _title(case: Case) -> str:
+    return f"{case.name}, from {case.inputs.mask.GetName()}" if case.inputs.mask else case.name
 
 
 def _nodes(inputs: Inputs) -> set[object]:

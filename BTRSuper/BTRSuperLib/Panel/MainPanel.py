@@ -70,6 +70,10 @@ class MainPanel:
         """The results of exactly the nodes that are selected, so no others can be on show."""
         return self.logic.cases.find(self.inputsBox.inputs)
 
+    @property
+    def _working(self) -> bool:
+        return bool(self.activity.widget.isVisibleTo(self.widget))
+
     def enter(self) -> None:
         self.backButton.hide()
         self._worker.warmUp()
@@ -84,7 +88,7 @@ class MainPanel:
         self._start(self.logic.loadSyntheticStudy, lambda _: slicer.util.resetSliceViews())
 
     def refresh(self) -> None:
-        self.inputsBox.refresh()
+        self.inputsBox.refresh(self._working)
         self._show()
 
     def _chosen(self) -> None:
@@ -100,7 +104,7 @@ class MainPanel:
         self._show()
 
     def _show(self) -> None:
-        case, inputs, busy = self.case, self.inputsBox.inputs, self.activity.widget.isVisibleTo(self.widget)
+        case, inputs, busy = self.case, self.inputsBox.inputs, self._working
         result, stale = (case.result, case.outOfDate) if case else (None, None)
         if case is not self._shown:
             self._shown, self.inputsBox.box.collapsed = case, bool(result)
@@ -221,7 +225,7 @@ class MainPanel:
                 if not isinstance(error, InputError | WorkerError):
                     raise
 
-        if not self.activity.widget.isVisibleTo(self.widget):
+        if not self._working:
             self._whenReady(start)
 
     def _edit(self) -> None:

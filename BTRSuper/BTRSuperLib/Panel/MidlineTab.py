@@ -91,11 +91,14 @@ class MidlineTab:
         assert self._case and self._case.result
         Views.showOwnImage(self._scene, self._case.inputs)
         if ruler := self._case.result.midline.ruler:
+            self._case.show(self._case.result)  # in case the ruler was deleted
             Views.jumpToRuler(self._scene, ruler)
             return
         self._case.output("ruler").RemoveAllControlPoints()
         slicer.modules.markups.logic().SetActiveList(self._case.ruler)
-        slicer.modules.markups.logic().StartPlaceMode(False)
+        interaction = slicer.app.applicationLogic().GetInteractionNode()
+        interaction.SetPlaceModePersistence(False)
+        interaction.SetCurrentInteractionMode(interaction.Place)
         slicer.util.showStatusMessage("Click the ideal midline, then the patient's midline, on an axial slice.", 10000)
 
     def _toMaximum(self) -> None:

@@ -40,7 +40,8 @@ class ResultTabs:
         self.vasari.widget.layout().insertWidget(0, self.extraAxial.widget)
         self.widget = qt.QTabWidget()
         tabs: dict[str, Any] = {"Findings": self.findings, "Midline": self.midline, "VASARI": self.vasari}
-        for title, tab in (tabs | {"Lesions": self.lesions, "Ventricles": self.ventricles}).items():
+        tabs.update(Lesions=self.lesions, Ventricles=self.ventricles)
+        for title, tab in tabs.items():
             self.widget.addTab(tab.widget, title)
 
     def show(self, case: Case | None) -> None:

@@ -118,12 +118,13 @@ class Shell:
         edit.filters, edit.showHistoryButton = ctk.ctkPathLineEdit.Files, False
         edit.sizeAdjustPolicy = ctk.ctkPathLineEdit.AdjustToMinimumContentsLength
         edit.currentPath, edit.toolTip = Settings.get(name), f"{tip} Leave it empty for the default."
-        edit.findChild(qt.QLineEdit).placeholderText = default
+        line = edit.findChild(qt.QLineEdit)
+        line.placeholderText = default
 
         def changed(path: str) -> None:
             Settings.put(name, path)
             if not self.installer.busy:
                 self._refresh()
 
-        edit.connect("currentPathChanged(QString)", changed)
+        line.connect("textChanged(QString)", changed)  # currentPathChanged keeps silent when the path is cleared
         return edit

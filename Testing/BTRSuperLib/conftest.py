@@ -1,0 +1,91 @@
+"""Slicer's real scene and nodes from `slicer-core`, with the worker's jobs run in this process."""
+
+import json
+import sys
+import tempfile
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+TESTING = Path(__file__).parent.parent
+sys.path.append(str(TESTING.parent / "BTRSuper"))
+if find_spec("slicer_core"):
+    # slicer-core imports whatever lies in any folder named slicer on the path, which Testing/slicer is.
+    with patch.object(sys, "path", [entry for entry in sys.path if Path(entry).resolve() != TESTING.resolve()]):
+        slicer = import_module("slicer")
+
+
+class InlineWorker:
+    """A job runs when it is waited for, so that a test can act in between."""
+
+    def __init__(self):
+        self.options, self.job = {"device": "cpu", "weights": ""}, None
+
+    @property
+    def busy(self):
+        return self.job is not None
+
+    def submit(self, request, onStep, onDone):
+        self.job = json.loads(json.dumps(request)), onStep, onDone
+
+    def wait(self):
+        from btrsuper.worker import answer
+
+        (request, onStep, onDone), self.job = self.job, None
+        onDone(json.loads(json.dumps(answer(request, lambda message: onStep(message["step"])))))
+
+    def cancel(self):
+        job, self.job = self.job, None
+        if job:
+            job[2]({"event": "cancelled", "message": "Cancelled."})
+
+
+@pytest.fixture
+def newLogic(monkeypatch, tmp_path):
+    """Makes a logic on a new scene. Afterwards no observer may have raised, and no temporary file may be left."""
+    from BTRSuperLib.Cases import Cases
+    from BTRSuperLib.Logic import BTRSuperLogic
+
+    swallowed, temporary, keep, made = [], tmp_path / "temporary", [], []
+    temporary.mkdir()
+    monkeypatch.setattr(sys, "excepthook", lambda *error: swallowed.append(error))
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+
+    def make():
+        scene, application = slicer.vtkMRMLScene(), slicer.vtkMRMLApplicationLogic()
+        scene.SetDataIOManager(slicer.vtkDataIOManager())
+        scene.GetDataIOManager().SetCacheManager(slicer.vtkCacheManager())
+        scene.GetDataIOManager().GetCacheManager().SetRemoteCacheDirectory(str(tmp_path / "cache"))
+        application.SetMRMLScene(scene)
+        for module in (slicer.vtkSlicerSegmentationsModuleLogic, slicer.vtkSlicerMarkupsLogic):
+            keep.append(module())
+            keep[-1].SetMRMLApplicationLogic(application)
+            keep[-1].SetMRMLScene(scene)
+        scene.RegisterNodeClass(slicer.vtkMRMLColorLegendDisplayNode())
+        keep.append(application)
+        monkeypatch.setattr(slicer, "mrmlScene", scene, raising=False)
+        made.append(Cases(scene, lambda function: None))
+        return BTRSuperLogic(made[-1], InlineWorker())
+
+    yield make
+    for cases in made:
+        cases.close()
+    assert not swallowed
+    assert not list(temporary.glob("btrsuper*"))
+
+
+@pytest.fixture
+def logic(newLogic):
+    return newLogic()
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    """A right frontal mass that pushes the midline 7 mm to the left: four sequences, and the true mask."""
+    from btrsuper.demo import MASS, SHIFT_MM
+    from btrsuper.training.simulator import simulate
+
+    return simulate([MASS], SHIFT_MM)

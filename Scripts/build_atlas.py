@@ -164,7 +164,7 @@ def structures(parcels: Parcels, template: Volume, grey: np.ndarray, white: np.n
     labels = np.select([ventricular, fluid], [nearest(labels * chambers), S.SUBARACHNOID_SPACE], tissue) * brain
 
     lateral = labels == LATERAL
-    horns = [(z < 2) & (y > -36) & (x > 14), y < -30, y < -2]
+    horns = [(z < 2) & (y > -36) & (y < 6) & (x > 14), y < -30, y < -2]
     labels[lateral] = np.select(horns, [S.TEMPORAL_HORN, S.ATRIUM, S.VENTRICULAR_BODY], S.FRONTAL_HORN)[lateral]
     beside = lateral[(x[:, 0, 0] >= 2) & (x[:, 0, 0] <= 4)].mean(axis=0) >= 0.5
     labels[(x <= 1) & beside & (y > -12) & (z > 2)] = S.SEPTUM_PELLUCIDUM

@@ -30,6 +30,8 @@ def main(arguments: list[str] | None = None) -> int:
     except InputError as error:
         print(f"btrsuper: {error}", file=sys.stderr)
         return BAD_INPUT
+    except BrokenPipeError:
+        return 0  # the files are written before anything is printed
     except OSError as error:
         where = error.filename or options.out
         print(f"btrsuper: {where}: {error.strerror or error}; check permissions and free space.", file=sys.stderr)

@@ -42,7 +42,7 @@ class Patient(Record):
 
     name: str | None = None
     study_date: str | None = None
-    age: float | None = Field(None, ge=0, le=130)
+    age: float | None = Field(default=None, ge=0, le=130)
     sex: str | None = None
     idh: str | None = None
     mgmt: str | None = None

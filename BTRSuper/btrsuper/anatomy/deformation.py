@@ -60,8 +60,9 @@ def jacobian(field: Tensor, spacing_mm: float) -> Tensor:
     for own in (slice(1, None), slice(None, -1)):
         inner = slice(1, -1)
         a, b, c = steps[0][:, own, inner, inner], steps[1][:, inner, own, inner], steps[2][:, inner, inner, own]
-        determinants.append(sum(a[i] * (b[i - 2] * c[i - 1] - b[i - 1] * c[i - 2]) for i in range(3)))
-    return torch.nn.functional.pad(torch.minimum(*determinants), [1] * 6, value=1.0)  # type: ignore[call-overload]
+        terms = [a[i] * (b[i - 2] * c[i - 1] - b[i - 1] * c[i - 2]) for i in range(3)]
+        determinants.append(terms[0] + terms[1] + terms[2])
+    return torch.nn.functional.pad(torch.minimum(determinants[0], determinants[1]), [1] * 6, value=1.0)
 
 
 class _Match:

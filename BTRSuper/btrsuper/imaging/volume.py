@@ -16,7 +16,7 @@ def transform(matrix: np.ndarray, points: ArrayLike) -> np.ndarray:
 
 def bounding_box(mask: np.ndarray, margin: ArrayLike = 0) -> Box:
     """The smallest box around the true voxels of a mask that has some, widened by `margin` voxels."""
-    columns = mask.any(axis=2)
+    columns = np.asarray(mask.any(axis=2))
     spans = (np.flatnonzero(hit) for hit in (columns.any(axis=1), columns.any(axis=0), mask.any(axis=(0, 1))))
     margins = np.broadcast_to(np.ceil(margin).astype(int), 3)
     return tuple(
@@ -100,7 +100,7 @@ class Volume:
         return Volume(self.array, matrix @ self.affine)
 
     def cropped(self, box: Box) -> "Volume":
-        return Volume(self.array[(..., *box)], self.grid.cropped(box).affine)
+        return Volume(self.array[..., box[0], box[1], box[2]], self.grid.cropped(box).affine)
 
     def tight(self, margin: ArrayLike = 0) -> "Volume":
         """Cropped to the voxels that are not zero, of which there must be some."""

@@ -9,7 +9,7 @@ from btrsuper.vasari import NO, NONE, YES, proportion
 from btrsuper.vocabulary import Tissue
 
 THICK_MM = 3.0
-NEAREST_VOXEL_BIAS_MM = 0.4
+CENTRES_MM, SURFACE_MM = 0.6, 0.85  # what voxel centres and one layer of voxels add to a distance, as found on balls
 PATCHY_SHARE = 0.2  # enhancement as a share of the core
 SOLID_SHARE = 0.05  # necrosis as a share of itself and the enhancement, below which there is no ring
 
@@ -25,7 +25,9 @@ def composition_features(evidence: Evidence) -> dict[str, Feature]:
     features = {}
     for key, (part_ml, rows) in parts.items():
         percent = 100 * (part_ml / volumes.whole)
-        features[key] = evidence.feature(proportion(percent), voxels.head_mm[rows], percent=percent, volume_ml=part_ml)
+        features[key] = evidence.feature(
+            proportion(percent), voxels.head_mm[rows], share_percent=percent, volume_ml=part_ml
+        )
     count = evidence.lesions[0].satellites
     nearby = voxels.satellite * (voxels.lesion == 1)
     first = voxels.head_mm[nearby == nearby[nearby > 0].min()] if count else None
@@ -54,8 +56,10 @@ def _enhancing_margin(evidence: Evidence) -> Feature:
     outside = np.argwhere(outer_surface(dominant) & outer_surface(enhancing))
     if not len(outside):
         outside = np.argwhere(outer_surface(enhancing) & ~necrosis)
-    depths_mm = distances_mm(outside, np.argwhere(surface(necrosis))) - 1
-    # Voxel centres are a little nearer than the surfaces that they stand for: the nearest of many is always found.
-    thickness_mm = float(np.median(depths_mm)) + NEAREST_VOXEL_BIAS_MM
+    # Specks of label 1 within the rim are not its inner edge, so distances run to necrosis below its own surface.
+    body = necrosis & ~surface(necrosis)
+    inner, offset_mm = (body, CENTRES_MM + SURFACE_MM) if body.any() else (necrosis, CENTRES_MM)
+    depths_mm = distances_mm(outside, np.argwhere(surface(inner))) - offset_mm
+    thickness_mm = float(np.median(depths_mm))
     typical = tumour.grid.to_mm(outside[[np.argmin(np.abs(depths_mm - np.median(depths_mm)))]])
     return evidence.feature("thick" if thickness_mm >= THICK_MM else "thin", typical, thickness_mm=thickness_mm)

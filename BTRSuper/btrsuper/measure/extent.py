@@ -5,7 +5,7 @@ import numpy as np
 from btrsuper.anatomy.structures import CALLOSUM, CORTEX, VENTRICLES, WHITE_MATTER, Structure
 from btrsuper.imaging.resampling import resample, shrink
 from btrsuper.measure.evidence import Evidence, not_assessed
-from btrsuper.measure.lesions import SMALL_LESION_SHARE, diameters_on
+from btrsuper.measure.lesions import LEAST_DEEP_ML, SMALL_LESION_SHARE, diameters_on
 from btrsuper.measure.placement import Voxels
 from btrsuper.measure.shapes import VOXEL_ML, distances_mm, largest_piece, surface, volume_ml
 from btrsuper.measure.ventricles import UNSEEN
@@ -13,14 +13,15 @@ from btrsuper.result import Feature
 from btrsuper.vasari import BOTH_SIDES, NO, NONE, NOT_APPLICABLE, YES
 from btrsuper.vocabulary import Eloquence, Location, Side, Tissue
 
-# Overlap with a structure counts from the second volume, and is in doubt between the two.
-TOUCHING_ML, INVADING_ML = 0.1, 0.75
+# A smaller overlap with a structure is none; a larger one is in doubt until it is enough to call it involved.
+TOUCHING_ML = 0.1
 CONTACT_MM, CONTACT_MM2 = 2.1, 20  # core this near the ventricle's fluid, over this area, is on the ependyma
 # The midline inside a tumour is interpolated. Past it by the first depth a crossing is in doubt, by the second sure.
 CROSSING_MM, CROSSING_ML = (2.0, 5.0), 0.2
 GLIOMATOSIS_ML, GLIOMATOSIS_CORE_SHARE = 130, 0.1  # of one hemisphere's white matter (over half), with little core
 EXTRA_AXIAL_ENHANCING, EXTRA_AXIAL_CONTACT = 0.85, 0.2  # shares of the core, and of its surface that lies on dura
 
+_MARGINAL = "the overlap is within the atlas's uncertainty"
 _DEEP_WHITE = (Structure.INTERNAL_CAPSULE, *CALLOSUM, Structure.BRAINSTEM)
 # Brain can only cross the midline through these; elsewhere it is pushed across, under the falx.
 _BRIDGES = (
@@ -48,8 +49,10 @@ def extent_features(evidence: Evidence) -> dict[str, Feature]:
     doubt = None if dominant.in_core.all() else "no core was segmented, so the whole abnormality stands in for it"
     reaching = dominant if doubt else dominant[dominant.in_core]
     return {
-        "F1": evidence.feature(lesion.location.value, dominant.head_mm[located], percent_of_core=100 * located.mean()),
-        "F2": evidence.feature(side, percent_on_right=100 * np.mean(dominant.rightward_mm > 0)),
+        "F1": evidence.feature(
+            lesion.location.value, dominant.head_mm[located], share_of_core_percent=100 * located.mean()
+        ),
+        "F2": evidence.feature(side, on_right_percent=100 * np.mean(dominant.rightward_mm > 0)),
         "F3": _eloquent(evidence, reaching, doubt),
         "F9": _focality(evidence),
         "F15": _crossing(evidence, lesions, lesions.abnormality, lesions.label == Tissue.EDEMA),
@@ -74,15 +77,15 @@ def looks_extra_axial(evidence: Evidence) -> bool:
 
 
 def _sure_ml(voxels: Voxels) -> float:
-    return min(INVADING_ML, SMALL_LESION_SHARE * len(voxels) * VOXEL_ML)
+    return min(LEAST_DEEP_ML, SMALL_LESION_SHARE * len(voxels) * VOXEL_ML)
 
 
 def _overlap(evidence: Evidence, core: Voxels, structures: tuple[Structure, ...], doubt: str | None) -> Feature:
     rows = np.isin(core.structure, structures)
     overlap_ml = volume_ml(rows)
     involved = overlap_ml >= _sure_ml(core)
-    if not involved and overlap_ml >= TOUCHING_ML:
-        doubt = "the overlap is within the atlas's uncertainty"
+    if overlap_ml >= min(TOUCHING_ML, _sure_ml(core)) and volume_ml(rows & core.well_inside) < _sure_ml(core):
+        doubt = _MARGINAL
     return evidence.feature(YES if involved else NO, core.head_mm[rows], doubt, overlap_ml=overlap_ml)
 
 
@@ -93,6 +96,10 @@ def _eloquent(evidence: Evidence, core: Voxels, doubt: str | None) -> Feature:
         speech = area in (Eloquence.SPEECH_MOTOR, Eloquence.SPEECH_RECEPTIVE)
         areas[area.value] = (core.eloquence == number) & ((core.rightward_mm < 0) | (not speech))
     involved = [name for name, rows in areas.items() if volume_ml(rows) >= _sure_ml(core)]
+    if sure := [name for name in involved if volume_ml(areas[name] & core.well_inside) >= _sure_ml(core)]:
+        involved = sure
+    elif involved:
+        doubt = _MARGINAL
     shown_by = core.head_mm[max(areas.values(), key=np.count_nonzero)]
     overlaps = {f"{name.replace(' ', '_')}_ml": volume_ml(rows) for name, rows in areas.items()}
     return evidence.feature(involved or [NONE], shown_by, doubt, **overlaps)
@@ -128,7 +135,11 @@ def _crossing(evidence: Evidence, voxels: Voxels, units: np.ndarray, tissue: np.
         doubt = "it may push the midline ahead of it rather than cross it"
     shown_by = voxels.head_mm[beyond_mm >= min(beyond_mm.max() - 1, CROSSING_MM[0])]
     return evidence.feature(
-        YES if crosses else NO, shown_by, doubt, beyond_midline_ml=volume_ml(perhaps), furthest_mm=beyond_mm.max()
+        YES if crosses else NO,
+        shown_by,
+        doubt,
+        beyond_midline_ml=volume_ml(perhaps),
+        furthest_beyond_mm=beyond_mm.max(),
     )
 
 
@@ -142,11 +153,12 @@ def _focality(evidence: Evidence) -> Feature:
         return evidence.feature("gliomatosis", None, doubt, lesions=len(lesions), white_matter_ml=widest_ml)
     abnormality = np.zeros(len(lesions) + 1, int)
     abnormality[foci.focus] = foci.abnormality
+    reached = [(lesions[0].location, lesions[0].side), *((lobe.name, lobe.side) for lobe in lesions[0].lobes)]
     apart = [
         number
         for number, lesion in enumerate(lesions, start=1)
         if abnormality[number] != abnormality[1]
-        and (lesion.side, lesion.location) != (lesions[0].side, lesions[0].location)
+        and not any(name == lesion.location and side in (lesion.side, Side.BILATERAL) for name, side in reached)
     ]
     value = "multicentric" if apart else "multifocal" if len(lesions) > 1 else "focal"
     shown_by = foci.head_mm[foci.focus == (apart[0] if apart else 2)]
@@ -162,7 +174,7 @@ def _diameters(evidence: Evidence) -> dict[str, Feature]:
     largest = max(sections, key=lambda k: np.count_nonzero(sections[k]))
     pair = diameters_on(sections[largest], largest, tumour.grid.moved(evidence.head.alignment.head_to_world))
     lines = {"F29": (pair.longest_mm, pair.longest_ends), "F30": (pair.perpendicular_mm, pair.perpendicular_ends)}
-    area = {"area_mm2": np.count_nonzero(sections[largest])}
+    area = {"area_mm2": float(sections[largest].sum())}
     return {
         key: Feature(value=length_mm, measurements=area, point=np.mean(ends, axis=0).tolist())
         for key, (length_mm, ends) in lines.items()

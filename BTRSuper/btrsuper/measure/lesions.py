@@ -1,5 +1,7 @@
 """Each lesion's volumes, size, diameters, side and the structures that it involves."""
 
+import math
+
 import numpy as np
 from scipy import ndimage
 
@@ -7,7 +9,14 @@ from btrsuper.anatomy.registration import Registration
 from btrsuper.anatomy.structures import CALLOSUM, CORTEX, WHITE_MATTER, Structure
 from btrsuper.imaging.volume import Grid, Volume, transform
 from btrsuper.measure.placement import Voxels
-from btrsuper.measure.shapes import VOXEL_ML, largest_piece, most_central, perpendicular_diameters, volume_ml
+from btrsuper.measure.shapes import (
+    VOXEL_ML,
+    ball_radius_mm,
+    largest_piece,
+    most_central,
+    perpendicular_diameters,
+    volume_ml,
+)
 from btrsuper.measure.tumour import Tumour
 from btrsuper.result import Diameters, Involvement, Lesion, Size, Volumes
 from btrsuper.vocabulary import LOBES, Location, Side, Status, Tissue
@@ -19,7 +28,7 @@ EPICENTRE_SPREAD = 0.4  # the epicentre's votes fall off over this share of the 
 # The atlas is uncertain by a few millimetres beside a tumour, so a structure is involved only from this volume, or
 # from this share of a small lesion.
 LEAST_LOBE_ML, LEAST_LOBE_SHARE = 3.0, 0.1
-LEAST_DEEP_ML, SMALL_LESION_SHARE = 0.75, 0.25
+LEAST_DEEP_ML, SMALL_LESION_SHARE = 0.5, 0.2
 
 _LOBAR = (*CORTEX, *WHITE_MATTER, Structure.HIPPOCAMPUS, Structure.AMYGDALA)
 _DEEP = {
@@ -54,7 +63,7 @@ def measure_lesions(tumour: Tumour, voxels: Voxels, totals: Volumes, registratio
             status=Status.NOT_ASSESSED if failure else Status.MEASURED,
             reason=failure,
             volumes_ml=_volumes(counts * ml_per_voxel, own.necrotic.sum() / max(counts[Tissue.NECROSIS], 1)),
-            satellites=np.count_nonzero(np.unique(own.satellite)),
+            satellites=len(np.unique(own.satellite[own.satellite > 0])),
             centre=transform(to_world, most_central(focus.head_mm)).tolist(),
         )
         if not failure:
@@ -80,7 +89,7 @@ def measure_lesions(tumour: Tumour, voxels: Voxels, totals: Volumes, registratio
 def epicentre(focus: Voxels) -> Location:
     """A vote of the core's voxels that favours those near its centre."""
     squared_mm = np.square(focus.head_mm - focus.head_mm.mean(axis=0)).sum(axis=1)
-    radius_mm = np.cbrt(len(focus) * 3 / (4 * np.pi))
+    radius_mm = ball_radius_mm(len(focus))
     votes = np.exp((squared_mm.min() - squared_mm) / (2 * (EPICENTRE_SPREAD * radius_mm) ** 2))
     return list(Location)[np.bincount(focus.location, votes).argmax() - 1]
 
@@ -89,8 +98,8 @@ def diameters_on(section: np.ndarray, slice_index: int, world_grid: Grid) -> Dia
     ends = perpendicular_diameters(section)
     longest, perpendicular = world_grid.to_mm(np.pad(ends, [(0, 0), (0, 0), (0, 1)], constant_values=slice_index))
     return Diameters(
-        longest_mm=np.linalg.norm(longest[1] - longest[0]),
-        perpendicular_mm=np.linalg.norm(perpendicular[1] - perpendicular[0]),
+        longest_mm=math.dist(*longest),
+        perpendicular_mm=math.dist(*perpendicular),
         longest_ends=longest.tolist(),
         perpendicular_ends=perpendicular.tolist(),
     )
@@ -132,7 +141,7 @@ def _lobes(focus: Voxels) -> list[Involvement]:
 
 
 def _deep_structures(focus: Voxels) -> list[Involvement]:
-    parts = {name: np.isin(focus.structure, members) for name, members in _DEEP.items()}
+    parts = {name: focus.well_inside & np.isin(focus.structure, members) for name, members in _DEEP.items()}
     return _involved(focus, parts, LEAST_DEEP_ML)
 
 

@@ -13,6 +13,10 @@ def volume_ml(mask: np.ndarray) -> float:
     return np.count_nonzero(mask) * VOXEL_ML
 
 
+def ball_radius_mm(voxels: int) -> float:
+    return float(np.cbrt(voxels * 3 / (4 * np.pi)))
+
+
 def surface(mask: np.ndarray) -> np.ndarray:
     """The voxels of a mask that have a face on the outside."""
     padded, inner = np.pad(mask, 1), mask.copy()

@@ -14,7 +14,7 @@ from btrsuper.result import Feature
 from btrsuper.vasari import NO, NONE, NOT_APPLICABLE, YES
 from btrsuper.vocabulary import Sequence, Tissue
 
-DOUBT = "judged from signal by a rule that has not been validated"
+DOUBT = "unvalidated rule on signal"
 # Signal is relative to normal white matter on the same sequence.
 MARKED_RISE = 0.3  # from T1 to T1c
 BRIGHT_BEFORE_CONTRAST = 1.2

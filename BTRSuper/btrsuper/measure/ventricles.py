@@ -23,7 +23,7 @@ FLUID_PERCENTILE = 10  # of the image where the atlas has ventricle
 LEAST_CONTRAST = 0.15  # fluid is at least this much darker than the tissue around it
 EFFACED_RATIO = 0.5  # of the other side's volume
 LEAST_COMPARABLE_ML = 0.8  # below this on both sides, a horn may be slit-like in health
-COVERED_SHARE = 0.5  # of where the atlas puts a horn, filled by core
+COVERED_SHARE = 0.4  # of where the atlas puts a horn, filled by core
 NEAR_MM = 10  # a horn further than this from any abnormality is small by nature, not by pressure
 ASYMMETRIC_INDEX, ASYMMETRIC_ML = 1 / 3, 3.0  # difference over sum (2 to 1), and least difference
 ENLARGED_PERCENT = 4.0  # of the brain's volume, both lateral ventricles
@@ -83,7 +83,7 @@ def measure_ventricles(found: VentricleMap | None, voxels: Voxels, head: Head) -
     horns = [chambers.horn(side, horn, head.alignment.head_to_world) for side in _SIDES for horn in Horn]
     left_ml, right_ml = (chambers.volume_ml(HORNS.values(), side) for side in _SIDES)
     index = (right_ml - left_ml) / max(right_ml + left_ml, 1e-3)
-    percent = 100 * (left_ml + right_ml) / (np.count_nonzero(head.brain.array) * head.brain.grid.voxel_ml)
+    percent = 100 * (left_ml + right_ml) / (int(head.brain.array.sum()) * head.brain.grid.voxel_ml)
     return Ventricles(
         left_ml=left_ml,
         right_ml=right_ml,
@@ -136,7 +136,7 @@ class _Chambers:
         """None where the other side gives nothing to compare with."""
         other = Side.LEFT if side is Side.RIGHT else Side.RIGHT
         other_ml, usual_ml = self.volume_ml([HORNS[horn]], other), _template_ml(HORNS[horn]) / 2
-        if self._covered(place) and own_ml < usual_ml:
+        if self._covered(place) and (horn is not Horn.TEMPORAL or own_ml < usual_ml):
             return True
         if max(own_ml, other_ml) < LEAST_COMPARABLE_ML:
             return None

@@ -18,9 +18,8 @@ from btrsuper.vocabulary import REGIONS, Tissue
 CANDIDATE_PROBABILITY = 0.2  # from which the coarse network's find is worth a closer look
 CONTEXT_MM = 8  # around a candidate
 FINE_SHARE = 0.75  # the fine network's say, against the coarse one's
-THRESHOLDS = (0.5, 0.6, 0.6)  # whole, core, enhancing: faint evidence does not make a core, or enhancement
-LEAST_CONFIDENCE = 0.9  # a separate piece that nowhere reaches this probability is dropped
-_INNERMOST = (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING)  # what each region is, outside the next one
+WHOLE_THRESHOLD, CORE_THRESHOLD, ENHANCING_THRESHOLD = 0.5, 0.6, 0.6  # faint evidence makes no core or enhancement
+SURE_WHOLE, SURE_CORE, SURE_ENHANCING = 0.97, 0.85, 0.8  # a separate piece that is nowhere this sure is dropped
 
 
 def segment(head: Head, networks: Mapping[Stage, UNet], device: torch.device) -> Volume:
@@ -76,13 +75,16 @@ def _decide(boxes: list[Volume], brain: Volume) -> Volume:
     labels = np.zeros(brain.grid.shape, np.uint8)
     for probabilities in boxes:
         box = brain.grid.box_around(probabilities.grid.corners_mm)
-        regions = resample(probabilities, brain.grid.cropped(box)).array
-        tumour = _confident((regions[0] > THRESHOLDS[0]) & brain.array[box], regions[0])
-        for region, least, label in zip(regions, THRESHOLDS, _INNERMOST, strict=True):
-            labels[box][tumour & (region > least)] = label
+        whole, core, enhancing = resample(probabilities, brain.grid.cropped(box)).array
+        tumour = _confident((whole > WHOLE_THRESHOLD) & brain.array[box], (whole >= SURE_WHOLE) | (core >= SURE_CORE))
+        in_core = _confident(tumour & (core > CORE_THRESHOLD), core >= SURE_CORE)
+        # Judged within the core, so that a doubtful rim does not get a skin of label 1 around it.
+        enhances = _confident(in_core & (enhancing > ENHANCING_THRESHOLD * core), enhancing >= SURE_ENHANCING)
+        for mask, label in ((tumour, Tissue.EDEMA), (in_core, Tissue.NECROSIS), (enhances, Tissue.ENHANCING)):
+            labels[box][mask] = label
     return brain.with_array(labels)
 
 
-def _confident(mask: np.ndarray, probability: np.ndarray) -> np.ndarray:
+def _confident(mask: np.ndarray, sure: np.ndarray) -> np.ndarray:
     pieces, count = ndimage.label(mask, np.ones((3, 3, 3)))
-    return (np.bincount(pieces[mask & (probability >= LEAST_CONFIDENCE)], minlength=count + 1) > 0)[pieces]
+    return (np.bincount(pieces[mask & sure], minlength=count + 1) > 0)[pieces]

@@ -90,7 +90,7 @@ class _Makeup:
     def sparse(self) -> bool:
         return not self.ring and 0 < self.enhancing < SPARSE_SHARE * self.core
 
-    def described(self, lesion: Lesion) -> str:
+    def described(self, lesion: Lesion, small: str = "lesion") -> str:
         if not self.core:
             return f"area of {HYPERINTENSITY}"
         large = lesion.size_mm and max(lesion.size_mm.ap, lesion.size_mm.tv, lesion.size_mm.cc) >= MASS_MM
@@ -100,7 +100,7 @@ class _Makeup:
             pattern = "ring-enhancing"
         else:
             pattern = "enhancing" if self.enhancing >= SOLID_SHARE * self.core else "heterogeneously enhancing"
-        return f"{pattern} {'mass' if large else 'lesion'}"
+        return f"{pattern} {'mass' if large else small}"
 
 
 def brain_sentences(result: Result) -> Iterator[Sentence]:
@@ -146,35 +146,31 @@ def _opening(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
     if count > 1 and any(other.volumes_ml.whole > lesion.volumes_ml.whole for other in result.lesions):
         lead = f"the dominant one of {number(count)} lesions is"
     yield sentence(f"{lead} {described}", *_lesion_sources(0), *(f"vasari.{key}" for key in _MAKEUP))
-    if edited(result, "F29") or edited(result, "F30"):
-        keys = [key for key in ("F29", "F30") if stated(result, key)]
-        size = lengths(*(float(str(stated(result, key))) for key in keys))
-        yield sentence(
-            f"the whole abnormality measures {size} on its largest axial slice", *(f"vasari.{k}" for k in keys)
-        )
 
 
 def _composition(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
     volumes, rim = result.lesions[0].volumes_ml, stated(result, "F11")
     sources = ["lesions.0.volumes_ml", "vasari.F11", *(f"vasari.{key}" for key in _MAKEUP)]
     rim = f"{rim} " if rim in ("thin", "thick") else ""
+    traits = []
     if makeup.ring:
-        beside = ", with a further non-enhancing component" if makeup.solid >= SPARSE_SHARE * makeup.core else ""
-        yield sentence(f"{with_article(f'{rim}enhancing rim')} surrounds central necrosis{beside}", *sources)
-    elif rim and edited(result, "F11") and makeup.enhancing:
-        yield sentence(f"the enhancing margin is {rim.strip()}", *sources)
-    elif makeup.necrotic and (makeup.necrotic >= RING_SHARE * makeup.core or edited(result, "F7")):
-        yield sentence("it is partly necrotic", *sources)
+        traits.append(f"{with_article(f'{rim}enhancing rim')} around central necrosis")
+        traits += ["a further non-enhancing component"] * (makeup.solid >= SPARSE_SHARE * makeup.core)
+    else:
+        traits += [f"a {rim}enhancing margin"] * bool(rim and edited(result, "F11") and makeup.enhancing)
+        if makeup.necrotic and (makeup.necrotic >= RING_SHARE * makeup.core or edited(result, "F7")):
+            traits.append("areas of necrosis")
 
-    if makeup != _Makeup.of(result.lesions[0]):
-        parts = zip(_MAKEUP, ("enhancing tissue", "non-enhancing tissue", "necrosis"), strict=True)
-        shares = [f"{part} {share}" for key, part in parts if (share := edited(result, key)) and share != NONE]
-        if shares:
-            yield sentence(f"the whole abnormality comprises {listed(shares)}", *sources)
-    elif makeup.core:
-        enhancing = f", of which {millilitres(volumes.enhancing)} enhances"
+    clauses = [f"it has {listed(traits)}"] if traits else []
+    if makeup.core and makeup == _Makeup.of(result.lesions[0]):
         partly = volumes.enhancing and millilitres(volumes.enhancing) != millilitres(volumes.core)
-        yield sentence(f"its volume is {millilitres(volumes.core)}{enhancing if partly else ''}", *sources[:1])
+        enhancing = f", of which {millilitres(volumes.enhancing)} enhances" if partly else ""
+        clauses.append(f"its volume is {millilitres(volumes.core)}{enhancing}")
+    if clauses:
+        yield sentence(", and ".join(clauses), *sources)
+    parts = zip(_MAKEUP, ("enhancing tissue", "non-enhancing tissue", "necrosis"), strict=True)
+    if shares := [f"{share} {part}" for key, part in parts if (share := edited(result, key)) and share != NONE]:
+        yield sentence(f"the whole abnormality comprises {listed(shares)}", *sources)
 
 
 def _reach(result: Result) -> Iterator[Sentence]:
@@ -190,7 +186,9 @@ def _reach(result: Result) -> Iterator[Sentence]:
     ]
     if parts:
         extent = places((part.name, part.side) for part in parts)
-        yield sentence(f"it extends into {extent}", "lesions.0.lobes", "lesions.0.deep_structures", "vasari.F21")
+        yield sentence(
+            f"there is extension into {extent}", "lesions.0.lobes", "lesions.0.deep_structures", "vasari.F21"
+        )
 
     named = any(name in _DEEP_WHITE for name in [lesion.location, *(part.name for part in parts)])
     tissues = ["the cortex"] * (stated(result, "F20") == YES) + ["the deep white matter"] * (
@@ -199,7 +197,7 @@ def _reach(result: Result) -> Iterator[Sentence]:
     clauses = [f"involves {listed(tissues)}"] if tissues else []
     clauses += ["reaches the ependymal surface"] * (stated(result, "F19") == YES)
     if clauses:
-        yield sentence(f"it {' and '.join(clauses)}", "vasari.F19", "vasari.F20", "vasari.F21")
+        yield sentence(f"the lesion {' and '.join(clauses)}", "vasari.F19", "vasari.F20", "vasari.F21")
     areas = stated(result, "F3")
     if isinstance(areas, list) and areas != [NONE]:
         yield sentence(
@@ -217,6 +215,12 @@ def _surroundings(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
     else:
         subject = f"the surrounding {HYPERINTENSITY} measures" if makeup.core else "its volume is"
         yield sentence(f"{subject} {millilitres(lesion.volumes_ml.edema)}", "lesions.0.volumes_ml.edema")
+    # Without enhancement the core's edge is a matter of opinion, so the whole extent is given too.
+    unenhanced = makeup.core and lesion.volumes_ml.edema and (makeup.sparse or not makeup.enhancing)
+    keys = [key for key in ("F29", "F30") if stated(result, key)]
+    if keys and (unenhanced or any(edited(result, key) for key in keys)):
+        size = lengths(*(float(str(stated(result, key))) for key in keys))
+        yield sentence(f"the whole abnormality spans {size} in the axial plane", *(f"vasari.{key}" for key in keys))
     if stated(result, "F24") == YES:
         count = lesion.satellites
         foci = (
@@ -253,8 +257,8 @@ def _other_lesions(result: Result) -> Iterator[Sentence]:
     for index, (lesion, ordinal) in enumerate(
         zip(lesions[1:described], ("second", "third", "fourth"), strict=False), 1
     ):
-        kind = with_article(_Makeup.of(lesion).described(lesion))
-        yield sentence(f"the {ordinal} is {kind}{_placed(lesion, 'in')}", *_lesion_sources(index))
+        kind = with_article(_Makeup.of(lesion).described(lesion, small="focus"))
+        yield sentence(f"the {ordinal} lesion is {kind}{_placed(lesion, 'in')}", *_lesion_sources(index))
     if rest := lesions[described:]:
         sizes = [max(size.ap, size.tv, size.cc) for lesion in rest if (size := lesion.size_mm)]
         text = f"the remaining {number(len(rest))} "

@@ -36,7 +36,7 @@ class KeySlice(Record):
 
 
 class KeySlices(Record):
-    format: int = Field(FORMAT, le=FORMAT)
+    format: int = Field(default=FORMAT, le=FORMAT)
     slices: list[KeySlice] = []
 
     @classmethod

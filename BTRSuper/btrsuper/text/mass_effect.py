@@ -1,8 +1,9 @@
 """The MASS EFFECT & VENTRICLES section."""
 
+import math
 from collections.abc import Iterator
 
-from btrsuper.result import ALARM_SHIFT_MM, Displacement, Result
+from btrsuper.result import ALARM_SHIFT_MM, Displacement, Lesion, Result
 from btrsuper.text.sentences import Sentence, listed, millilitres, sentence
 from btrsuper.vasari import YES
 from btrsuper.vocabulary import Direction, Horn, Location, Side, Status
@@ -10,7 +11,9 @@ from btrsuper.vocabulary import Direction, Horn, Location, Side, Status
 SIGNIFICANT_SHIFT_MM = 3.0  # less is within the asymmetry of normal heads, so its direction is not worded
 TOWARDS_LESION_MM = 4.0  # the same limit for a shift towards the lesion, which mass effect cannot explain
 PATENT_ML = 0.3  # an effaced horn that still holds this much is only partly effaced
-FURTHER_MM = 3.0  # by which the 3D maximum exceeds the headline before it is worth a sentence of its own
+# The 3D maximum has a sentence of its own from this size, this far above the headline, and this near a lesion.
+FOCAL_SHIFT_MM, FURTHER_MM, BESIDE_MM = 4.0, 3.0, 20.0
+_PLURALS = {Horn.FRONTAL: "frontal horns", Horn.BODY: "bodies", Horn.ATRIUM: "atria", Horn.TEMPORAL: "temporal horns"}
 
 
 def mass_effect_sentences(result: Result) -> Iterator[Sentence]:
@@ -38,22 +41,23 @@ def _midline(result: Result) -> Iterator[Sentence]:
         else:
             yield sentence(f"there is {shift} of {midline.direction} midline shift{level}", *sources)
 
-    def pushed(by: Displacement | None, least_mm: float) -> bool:
-        """Far enough, and away from a lesion: healthy midlines bend too."""
-        away_from = Side.LEFT if by and by.direction is Direction.RIGHTWARD else Side.RIGHT
-        return bool(by and by.shift_mm >= least_mm and any(lesion.side is away_from for lesion in result.lesions))
-
     peak, fourth = midline.maximum, midline.fourth_ventricle
-    least_mm = max(ALARM_SHIFT_MM, (midline.shift_mm or 0) + FURTHER_MM)
-    if peak and midline.status is not Status.EDITED and peak.level != "fourth ventricle" and pushed(peak, least_mm):
-        text = (
-            f"at the level of the {peak.level} the midline is displaced {peak.direction} by {shift_text(peak.shift_mm)}"
-        )
-        yield sentence(text, "midline.maximum")
+    if peak and midline.status is not Status.EDITED and peak.level != "fourth ventricle":
+        further = peak.shift_mm >= max(FOCAL_SHIFT_MM, (midline.shift_mm or 0) + FURTHER_MM)
+        if further and any(_pushes(lesion, peak) for lesion in result.lesions):
+            bowing = f"bows {shift_text(peak.shift_mm)} {peak.direction} at the level of the {peak.level}"
+            yield sentence(f"beside the lesion, the midline {bowing}", "midline.maximum")
     if fourth and _infratentorial(result):
         moved = f"displaced {fourth.direction} by {shift_text(fourth.shift_mm)}"
         state = moved if fourth.shift_mm >= SIGNIFICANT_SHIFT_MM else "not significantly displaced to either side"
         yield sentence(f"the fourth ventricle is {state}", "midline.fourth_ventricle")
+
+
+def _pushes(lesion: Lesion, bend: Displacement) -> bool:
+    """Healthy midlines bend too, so a bend is a finding only near a lesion and away from it."""
+    radius_mm = 10 * math.cbrt(lesion.volumes_ml.whole * 3 / (4 * math.pi))
+    away = lesion.side is (Side.LEFT if bend.direction is Direction.RIGHTWARD else Side.RIGHT)
+    return away and math.dist(lesion.centre, bend.ruler[1]) <= radius_mm + BESIDE_MM
 
 
 def _significant_mm(result: Result) -> float:
@@ -72,8 +76,8 @@ def _effacement(result: Result) -> Iterator[Sentence]:
         [h.horn for h in ventricles.horns if h.side is side and h.effaced] for side in (Side.LEFT, Side.RIGHT)
     )
     both = [horn for horn in left if horn in right]
-    groups = {
-        "both lateral ventricles": both,
+    groups: dict[str, list[str]] = {
+        "both lateral ventricles": [_PLURALS[horn] for horn in both],
         "the left lateral ventricle": [horn for horn in left if horn not in both],
         "the right lateral ventricle": [horn for horn in right if horn not in both],
     }

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping
+from itertools import starmap
 from typing import Any
 
 from btrsuper.result import Feature, Result
@@ -12,6 +13,7 @@ from btrsuper.vocabulary import Status
 
 EXTRA_AXIAL = "The dominant mass looks extra-axial. VASARI is made for gliomas and may not apply to it."
 
+_UNITS = {"ml": " mL", "mm": " mm", "mm2": " sq mm", "percent": "%"}
 _FROM_VASARI = {
     "proportion_necrosis": "F7",
     "proportion_enhancing": "F5",
@@ -73,6 +75,13 @@ def value_text(feature: Feature) -> str:
     )
 
 
+def _measurement_text(name: str, value: float) -> str:
+    """The unit moves from the name to the number: overlap_ml 0.863 reads "overlap 0.86 mL"."""
+    *words, last = name.split("_")
+    number = f"{round(value, 2 if abs(value) < 1 else 1):g}"
+    return f"{' '.join(words)} {number}{_UNITS[last]}" if last in _UNITS else f"{' '.join([*words, last])} {number}"
+
+
 def vasari_rows(result: Result) -> list[dict[str, str]]:
     rows = []
     for key, feature in result.vasari.items():
@@ -85,9 +94,7 @@ def vasari_rows(result: Result) -> list[dict[str, str]]:
                 "name": FEATURES[key].name + ("" if FEATURES[key].categories else " (mm)"),
                 "value": value_text(feature),
                 "status": feature.status.value,
-                "measurements": "; ".join(
-                    f"{name} {round(value, 2):g}" for name, value in feature.measurements.items()
-                ),
+                "measurements": "; ".join(starmap(_measurement_text, feature.measurements.items())),
                 "point_ras_mm": f"({', '.join(map(str, feature.point))})" if feature.point else "",
                 "note": "; ".join(note for note in notes if note),
             }

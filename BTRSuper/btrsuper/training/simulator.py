@@ -96,5 +96,5 @@ def simulate(masses: Iterable[Mass], shift_mm: float = 0.0, seed: int = 0) -> tu
 def write_synthetic_study(images: dict[Sequence, Volume], truth: Volume, folder: Path) -> None:
     """Each file's header says that it is synthetic, and so does every result made from it."""
     with staged(folder) as scratch:
-        for name, volume in {**images, "true_mask": truth}.items():
+        for name, volume in [*images.items(), ("true_mask", truth)]:
             write_volume(volume, scratch / f"synthetic_{name}.nii.gz", SYNTHETIC_MARK)

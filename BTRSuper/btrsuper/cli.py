@@ -79,9 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--stage", choices=["coarse", "fine"], help="train one stage only (default: both)")
     train.add_argument("--steps", type=_positive, help="steps per stage (default: 4000 coarse, 8000 fine)")
     train.add_argument("--batch-size", type=_positive, help="patches per step (default: 3)")
-    train.add_argument(
-        "--patch-voxels", type=int, choices=range(32, 257, 8), metavar="N", help="patch side (default: 56)"
-    )
+    train.add_argument("--patch-voxels", type=_positive, help="a patch's side, a multiple of 8 (default: 56)")
     train.add_argument("--learning-rate", type=float, help="at its peak (default: 0.003)")
     train.add_argument("--weights", type=Path, metavar="P", help="weights to start from (default: random)")
     train.add_argument("--seed", type=int, help="default: 0")

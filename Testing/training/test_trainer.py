@@ -13,7 +13,7 @@ from btrsuper.training.cases import find_masks, load_case
 from btrsuper.training.losses import mask_loss
 from btrsuper.training.trainer import Recipe, train
 
-SHORT = Recipe(steps=6, batch_size=2, patch_voxels=16, checkpoint_every=3)
+SHORT = Recipe(steps=6, batch_size=2, patch_voxels=32, checkpoint_every=3)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def test_a_killed_run_resumes_to_the_same_weights(root, tmp_path):
 
 def test_training_learns(root, tmp_path):
     messages = []
-    train(root, tmp_path, Recipe(80, patch_voxels=24, checkpoint_every=20), [Stage.COARSE], progress=messages.append)
+    train(root, tmp_path, Recipe(80, patch_voxels=32, checkpoint_every=20), [Stage.COARSE], progress=messages.append)
     first, *_, last = (float(message.split("loss ")[1].split(",")[0]) for message in messages[1:])
     assert last < 0.7 * first
 

@@ -23,6 +23,7 @@ FIT_ITERATIONS = 10
 # The third ventricle is read at the foramina of Monro: in front of this template y and above this z. Its recesses
 # are too small to follow, and further back the normal rightward bend of the occipital falx passes for a shift.
 THIRD_VENTRICLE_FROM_MM = (-14, -6)
+AQUEDUCT_FROM_MM = -22  # template z
 SMOOTHING_MM = 2.0
 LEAST_LANDMARK_MM2 = 50  # of septum and third ventricle outside the tumour, for a headline figure
 
@@ -86,6 +87,7 @@ def find_midlines(registration: Registration, segmentation: Volume) -> MidlineSu
     ends = attached & (depth >= ATTACHMENT_DEPTH_MM[0]) & (depth <= ATTACHMENT_DEPTH_MM[1])
     unread = (structures == Structure.THIRD_VENTRICLE) & (on_template[..., 1:] < THIRD_VENTRICLE_FROM_MM).any(axis=-1)
     structures[unread] = Structure.HYPOTHALAMIC_REGION
+    structures[(structures == Structure.FOURTH_VENTRICLE) & (upward_mm > AQUEDUCT_FROM_MM)] = Structure.BRAINSTEM
     ideal_x = _fit_ideal(points, ends, ~in_core)
     return MidlineSurfaces(grid, patient_x, ideal_x, structures, in_core, ~attached | (depth > FREE_DEPTH_MM))
 

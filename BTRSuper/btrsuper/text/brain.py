@@ -17,7 +17,7 @@ from btrsuper.text.sentences import (
     with_article,
 )
 from btrsuper.vasari import NO, NONE, PROPORTIONS, YES
-from btrsuper.vocabulary import Eloquence, Side
+from btrsuper.vocabulary import Eloquence, Location, Side
 
 DESCRIBED = 3  # lesions described one by one; any more are summed up
 MASS_MM = 20  # from this size a lesion is called a mass
@@ -263,10 +263,7 @@ def _other_lesions(result: Result) -> Iterator[Sentence]:
         sizes = [max(size.ap, size.tv, size.cc) for lesion in rest if (size := lesion.size_mm)]
         text = f"the remaining {number(len(rest))} "
         if sizes:
-            sites = sorted((lesion.side or "", lesion.location) for lesion in rest if lesion.location)
-            text += (
-                f"measure up to {lengths(max(sizes))} and lie in {places((name, Side(side)) for side, name in sites)}"
-            )
+            text += f"measure up to {lengths(max(sizes))} and lie in {places(_sites(rest))}"
         else:
             text += f"total {millilitres(sum(lesion.volumes_ml.whole for lesion in rest))}"
         yield sentence(text, *(f"lesions.{index}" for index in range(described, len(lesions))))
@@ -278,3 +275,10 @@ def _other_lesions(result: Result) -> Iterator[Sentence]:
         yield sentence("no second lesion was segmented", "lesions")
     elif focality:
         yield sentence("these are parts of one focal process", "vasari.F9")
+
+
+def _sites(lesions: list[Lesion]) -> Iterator[tuple[str, Side | None]]:
+    """Each location once, as bilateral if it has lesions on both sides."""
+    for location in Location:
+        if sides := {lesion.side for lesion in lesions if lesion.location is location}:
+            yield location, sides.pop() if len(sides) == 1 else Side.BILATERAL

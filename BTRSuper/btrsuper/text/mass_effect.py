@@ -35,7 +35,7 @@ def _midline(result: Result) -> Iterator[Sentence]:
     if midline.shift_mm is not None:
         shift = shift_text(midline.shift_mm)
         if midline.direction is Direction.NONE:
-            yield sentence(f"there is no midline shift{level}", *sources)
+            yield sentence("there is no midline shift", *sources)
         elif midline.shift_mm < _significant_mm(result) and midline.status is not Status.EDITED:
             yield sentence(f"there is no significant midline shift ({midline.shift_mm:.1f} mm{level})", *sources)
         else:

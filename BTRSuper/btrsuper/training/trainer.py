@@ -42,6 +42,13 @@ class Recipe:
     checkpoint_every: int = 100
     weights: Path | None = None
 
+    def __post_init__(self) -> None:
+        # On smaller patches the deepest level is so small that oneDNN's bfloat16 kernels return garbage gradients.
+        if self.patch_voxels < 32 or self.patch_voxels % 8:
+            raise InputError(f"A patch cannot be {self.patch_voxels} voxels wide; give a multiple of 8 from 32 up.")
+        if not self.learning_rate > 0 or self.seed < 0:
+            raise InputError("The learning rate must be above 0 and the seed not negative; change the one that is not.")
+
 
 def train(
     root: Path,
@@ -118,7 +125,7 @@ class _Run:
         loss = mask_loss(logits, target)
         self.optimiser.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM, error_if_nonfinite=True)
         self.optimiser.step()
         return loss.item()
 

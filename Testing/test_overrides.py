@@ -36,7 +36,7 @@ def test_a_typed_shift_replaces_the_ruler():
 def test_ventricles():
     edited = override(result_of(RING), {"effaced": "right frontal horn, fourth ventricle", "enlarged": "yes"})
     draft = str(draft_findings(edited))
-    assert "effacement of the frontal horn of the right lateral ventricle, and of the fourth ventricle" in draft
+    assert "effacement of the frontal horn of the right lateral ventricle and of the fourth ventricle" in draft
     assert "The lateral ventricles are enlarged" in draft
 
 

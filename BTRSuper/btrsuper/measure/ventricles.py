@@ -14,7 +14,7 @@ from btrsuper.anatomy.structures import HORNS, VENTRICLES, Structure
 from btrsuper.imaging.resampling import resample, resample_labels
 from btrsuper.imaging.volume import Grid, Volume, transform
 from btrsuper.measure.placement import Voxels
-from btrsuper.measure.shapes import distances_mm, most_central, volume_ml
+from btrsuper.measure.shapes import VOXEL_ML, distances_mm, most_central, volume_ml
 from btrsuper.result import HornState, Ventricles
 from btrsuper.vocabulary import CORE, Horn, Side, Status
 
@@ -29,6 +29,7 @@ ASYMMETRIC_INDEX, ASYMMETRIC_ML = 1 / 3, 3.0  # difference over sum (2 to 1), an
 ENLARGED_PERCENT = 4.0  # of the brain's volume, both lateral ventricles
 DILATED_TIMES = {Horn.TEMPORAL: 6.0, Horn.FRONTAL: 4.0, Horn.BODY: 4.0, Horn.ATRIUM: 4.0}  # the template's volume
 FOURTH_EFFACED_SHARE = 0.25  # of the template's volume
+PRESSING_SHARE, PRESSING_ML = 0.15, 20.0  # less abnormality than either on one side only spills over
 ONE_SIDED_SHARE = 0.7  # of the abnormality
 INFRATENTORIAL_SHARE = 0.3  # of a lesion
 SWOLLEN_ML = 30.0
@@ -109,7 +110,10 @@ class _Chambers:
         lateral = {side: self._place(HORNS.values(), side) for side in _SIDES}
         self.lesion_sides = {Side.LEFT: abnormal.rightward_mm < 0, Side.RIGHT: abnormal.rightward_mm > 0}
         # Pressure from anywhere along a ventricle can close any part of it.
-        self.under_pressure = {side: self._near(lateral[side], self.lesion_sides[side]) for side in _SIDES}
+        self.under_pressure = {
+            side: own.sum() >= min(PRESSING_SHARE * len(own), PRESSING_ML / VOXEL_ML) and self._near(lateral[side], own)
+            for side, own in self.lesion_sides.items()
+        }
 
     def volume_ml(self, structures: Iterable[Structure], side: Side | None = None) -> float:
         return volume_ml(self.sides[side] & np.isin(self.seen, list(structures)))

@@ -143,8 +143,10 @@ def _opening(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
     described = with_article(makeup.described(lesion)) + _placed(lesion, "centred in")
     described += " (AP x TV x CC)" if lesion.size_mm else ""
     lead = "there is" if count == 1 else f"the {'larger' if count == 2 else 'largest'} of {number(count)} lesions is"
-    if count > 1 and any(other.volumes_ml.whole > lesion.volumes_ml.whole for other in result.lesions):
-        lead = f"the dominant one of {number(count)} lesions is"
+    if count > 1 and any(
+        not other.volumes_ml.core and other.volumes_ml.whole > lesion.volumes_ml.core for other in result.lesions[1:]
+    ):
+        lead = f"the dominant of {number(count)} lesions is"
     yield sentence(f"{lead} {described}", *_lesion_sources(0), *(f"vasari.{key}" for key in _MAKEUP))
 
 

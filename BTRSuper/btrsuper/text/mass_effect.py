@@ -86,7 +86,7 @@ def _effacement(result: Result) -> Iterator[Sentence]:
     sources = ("ventricles.horns", "ventricles.fourth_effaced")
     if parts:
         partial = "partial " * any(horn.effaced and horn.volume_ml >= PATENT_ML for horn in ventricles.horns)
-        yield sentence(f"there is {partial}effacement of {', and of '.join(parts)}", *sources)
+        yield sentence(f"there is {partial}effacement {listed(f'of {part}' for part in parts)}", *sources)
     elif not ventricles.asymmetric and all(h.effaced is False for h in ventricles.horns if h.horn is not Horn.TEMPORAL):
         yield sentence("neither lateral ventricle is effaced", *sources)
 

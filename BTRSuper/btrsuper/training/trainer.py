@@ -138,7 +138,10 @@ class _Run:
 
 def _read_checkpoint(out: Path, stage: Stage) -> dict[str, Any] | None:
     path = out / f"{stage}.checkpoint"
-    return torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
+    saved = torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
+    if saved and saved["format"] > CHECKPOINT_FORMAT:
+        raise InputError(f"{path} was written by a newer BTRSuper; upgrade to resume it.")
+    return saved
 
 
 def _export(out: Path, start: Path | None) -> Path | None:

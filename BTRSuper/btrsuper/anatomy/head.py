@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from btrsuper.anatomy.alignment import Alignment, align
 from btrsuper.errors import InputError
@@ -13,6 +14,7 @@ from btrsuper.vocabulary import Sequence
 
 BRAIN_ML = (600, 2300)  # adult brains, with room for a generous mask; a head with its scalp has over 2,500
 MARGIN_MM = 4
+SWAPPED_SKEW = 0.6  # in 82 real studies T1c exceeds T1 at least 0.94 times as far as it falls short of it
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ def prepare_head(study: Study, alignment: Alignment | None = None) -> Head:
     brain = brain.cropped(box)
     brain = brain.with_array(np.ascontiguousarray(brain.array))
     images = {name: brain.with_array(image.array[box].astype(np.float32, order="C")) for name, image in images.items()}
+    _refuse_swapped_contrast(study, images)
     try:
         alignment = alignment or align(images[study.reference_sequence], brain)
     except np.linalg.LinAlgError as error:
@@ -71,3 +74,21 @@ def _brain_mask(study: Study, images: Mapping[Sequence, Volume]) -> Volume:
             )
         brain |= signal
     return reference.with_array(brain)
+
+
+def _refuse_swapped_contrast(study: Study, images: Mapping[Sequence, Volume]) -> None:
+    """Contrast brightens vessels and darkens nothing. Swapped, an enhancing tumour would read as non-enhancing."""
+    if Sequence.T1C not in images:
+        return
+    steps = tuple(slice(None, None, max(round(2 / mm), 1)) for mm in images[Sequence.T1].grid.spacing_mm)
+    before, after = images[Sequence.T1].array[steps], images[Sequence.T1C].array[steps]
+    interior = ndimage.binary_erosion((before > 0) & (after > 0), iterations=3)
+    if not interior.any():
+        return
+    before, after = before[interior], after[interior]
+    low, middle, high = np.percentile(after / np.median(after) - before / np.median(before), [0.2, 50, 99.8])
+    t1, t1c = study.images[Sequence.T1].path, study.images[Sequence.T1C].path
+    if low == high:
+        raise InputError(f"{t1c} is the same image as {t1.name}; give the scans from before and after contrast.")
+    if high - middle < SWAPPED_SKEW * (middle - low):
+        raise InputError(f"{t1} enhances and {t1c.name} does not; swap them with --t1 and --t1c.")

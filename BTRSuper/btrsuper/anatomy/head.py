@@ -91,4 +91,4 @@ def _refuse_swapped_contrast(study: Study, images: Mapping[Sequence, Volume]) ->
     if low == high:
         raise InputError(f"{t1c} is the same image as {t1.name}; give the scans from before and after contrast.")
     if high - middle < SWAPPED_SKEW * (middle - low):
-        raise InputError(f"{t1} enhances and {t1c.name} does not; swap them with --t1 and --t1c.")
+        raise InputError(f"{t1} enhances and {t1c.name} does not; swap them.")

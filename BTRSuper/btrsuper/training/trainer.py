@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from btrsuper.devices import choose_device, network_dtype
+from btrsuper.devices import CPU, choose_device, network_dtype
 from btrsuper.errors import InputError
 from btrsuper.files import staged
 from btrsuper.imaging.labels import LabelMap
@@ -65,6 +65,8 @@ def train(
     from weights, a stage that has not been trained here is taken from them.
     """
     masks, chosen_device, recipe = find_masks(root), choose_device(device), recipe or Recipe()
+    if chosen_device.type == "mps":  # it lacks gradients for some 3D operators
+        chosen_device = CPU
     if recipe.weights and recipe.weights.resolve() == (out / WEIGHTS).resolve():
         raise InputError(
             f"{recipe.weights} is an input and the output would overwrite it; choose another output folder."

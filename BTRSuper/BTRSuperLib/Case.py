@@ -22,6 +22,7 @@ from BTRSuperLib.Studies import Inputs
 FORMAT = 1
 FORMAT_ATTRIBUTE = "BTRSuper.Format"
 OUT_OF_DATE = " (out of date)"
+LINE = 1024  # characters of the stored registration
 ROLES = {
     "segmentation": ("vtkMRMLSegmentationNode", "tumour"),
     "patientMidline": ("vtkMRMLModelNode", "patient's midline"),
@@ -214,7 +215,8 @@ class Case:
 
     @storedRegistration.setter
     def storedRegistration(self, content: bytes) -> None:
-        self.output("registration").SetText(base64.encodebytes(content).decode())
+        text = base64.b64encode(content).decode()
+        self.output("registration").SetText("\n".join(text[at : at + LINE] for at in range(0, len(text), LINE)))
 
     def stored(self, key: str) -> Any:
         return json.loads(self.node.GetParameter(key) or "null")

@@ -54,7 +54,8 @@ class BTRSuperLogic:
     >>> logic.export(case, "out")
 
     A call blocks, with the window still drawn, and returns its value. Given `onDone` it returns None at once, and
-    `onDone(value, error)` is called later with one of the two None. `onProgress(step)` hears of each step.
+    `onDone(value, error)` is called later, before the views are redrawn, with one of the two None.
+    `onProgress(step)` hears of each step.
 
     Bad input is an InputError, raised at once if it can be seen at once. A worker that fails gives a WorkerError, and
     `cancel()` its subclass Cancelled. After any of them the scene is as it was.
@@ -192,9 +193,10 @@ class BTRSuperLogic:
 
     def show(self, case: Case) -> None:
         """Put the case's images and overlays in the views, and hide the other cases'."""
-        Views.showStudy(self.scene, case.inputs, case, self.cases)
-        Views.showImage(self.scene, case.inputs, Sequence.T1C)
-        Views.frame(self.scene, case)
+        with Views.drawnOnce():
+            Views.showStudy(self.scene, case.inputs, case, self.cases)
+            Views.showImage(self.scene, case.inputs, Sequence.T1C)
+            Views.frame(self.scene, case)
 
     def cancel(self) -> None:
         """Stop the running job, if there is one, by ending the worker."""
@@ -220,6 +222,7 @@ class BTRSuperLogic:
             raise
         closing = self.scene.AddObserver(self.scene.StartCloseEvent, lambda *_: self.cancel())
 
+        @Views.drawnOnce()
         def done(reply: Message) -> None:
             self.scene.RemoveObserver(closing)
             try:

@@ -51,9 +51,10 @@ def showSurfaces(node: MakeNode, midlines: Mapping[str, np.ndarray] | None) -> N
         display.SetAmbient(0.5)
         display.SetDiffuse(0.5)
         if key == "patient":
+            display.SetScalarRangeFlag(display.UseManualScalarRange)
+            display.SetScalarRange(min(SCALE), max(SCALE))
             display.SetAndObserveColorNodeID(_colourScale(node("shiftColours")).GetID())
             display.SetActiveScalar(SHIFT, vtk.vtkAssignAttribute.POINT_DATA)
-            display.SetScalarRangeFlag(display.UseColorNodeScalarRange)
             display.SetScalarVisibility(True)
             _addLegend(model)
 
@@ -152,11 +153,11 @@ def _colourScale(node: Node) -> Node:
 
 def _addLegend(model: Node) -> None:
     legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(model)
-    legend.SetTitleText(SHIFT)
-    legend.SetLabelFormat("%.0f")
+    legend.SetTitleText("Shift")
+    legend.SetLabelFormat("%.0f mm")
     legend.SetNumberOfLabels(3)
-    legend.SetSize(0.12, 0.35)
-    legend.SetPosition(0.97, 0.9)
+    legend.SetSize(0.25, 0.35)
+    legend.SetPosition(0.97, 0.75)
     for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
         text.SetFontSize(6)
     legend.SetVisibility2D(False)

@@ -98,7 +98,7 @@ def lesionDetails(lesion: Lesion) -> list[str]:
     lines = [
         f"Enhancing {volumes.enhancing:.1f} mL, enclosed necrosis {volumes.enclosed_necrosis:.1f} mL, non-enhancing "
         f"{volumes.non_enhancing:.1f} mL, T2/FLAIR hyperintensity {volumes.edema:.1f} mL.",
-        f"Lies in: {', '.join(reach)}." if reach else "",
+        f"By the atlas: {', '.join(reach)}." if reach else "",
         f"Satellites: {lesion.satellites}." + " *Not measurable by RANO." * (lesion.rano_measurable is False),
         f"{lesion.status.capitalize()}: {lesion.reason}." if lesion.reason else "",
     ]

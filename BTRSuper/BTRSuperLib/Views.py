@@ -1,6 +1,7 @@
 """What the slice and 3D views show. One study's overlays never lie on another's images."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,15 @@ OVERLAYS = ("segmentation", "patientMidline", "idealMidline", "ruler")
 POINTER = "BTRSuper evidence"
 NO_VIEW = "none"  # an empty list of views would mean all of them
 AXIAL_COSINE = 0.8
-CAMERA_MM = (300, 240, 130)
+RULER_VIEW_MM = 130
+CAMERA_MM = (280, 220, 120)
+
+
+@contextmanager
+def drawnOnce() -> Iterator[None]:
+    """Slicer may draw the views again after every single change to a node; within this it waits until the end."""
+    with slicer.util.RenderBlocker() if getattr(slicer, "app", None) else nullcontext():
+        yield
 
 
 def showStudy(scene: Any, inputs: Inputs, case: Case | None, cases: Iterable[Case]) -> bool:
@@ -79,7 +88,7 @@ def belongs(image: Node, case: Case) -> bool:
 
 
 def jump(scene: Any, point: Iterable[float], label: str | None = None) -> None:
-    """Bring every slice view to a world point; with a label, ring the point too."""
+    """Bring every slice view to a world point; with a label, mark the point too."""
     point = tuple(point)
     for view in nodesOfClass(scene, "vtkMRMLSliceNode"):
         view.JumpSliceByOffsetting(*point)
@@ -90,7 +99,13 @@ def jump(scene: Any, point: Iterable[float], label: str | None = None) -> None:
 
 
 def jumpToRuler(scene: Any, ruler: tuple[Point, Point]) -> None:
-    jump(scene, np.mean(ruler, axis=0))
+    """The axial view closes in on it, so that its two ends can be told apart and dragged."""
+    jump(scene, middle := np.mean(ruler, axis=0))
+    if view := axialView(scene):
+        width, height, depth = view.GetFieldOfView()
+        scale = min(1, RULER_VIEW_MM / min(width, height))
+        view.SetFieldOfView(scale * width, scale * height, depth)
+        view.JumpSliceByCentering(*middle)
 
 
 def frame(scene: Any, case: Case) -> None:
@@ -137,10 +152,11 @@ def _addPointer(scene: Any) -> Node:
     for node in (display, pointer):
         node.SetHideFromEditors(True)
         node.SetSaveWithScene(False)
-    display.SetGlyphType(display.Circle2D)
-    display.SetGlyphScale(6)
+    display.SetGlyphType(display.StarBurst2D)  # a disc would hide the evidence, or pass for a lesion
+    display.SetGlyphScale(8)
     display.SetTextScale(4)
-    display.SetSelectedColor(1, 1, 1)
+    display.SetPointLabelsVisibility(True)
+    display.SetSelectedColor(0.1, 0.6, 1.0)
     pointer.SetName(POINTER)
     pointer.SetLocked(True)
     pointer.SetAndObserveDisplayNodeID(scene.AddNode(display).GetID())

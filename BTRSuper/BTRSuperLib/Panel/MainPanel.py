@@ -93,12 +93,13 @@ class MainPanel:
 
     def _chosen(self) -> None:
         case, inputs = self.case, self.inputsBox.inputs
-        Views.showOverlays(case, self.logic.cases)
-        # From behind another module the panel leaves the choice of images alone.
-        if self.widget.visible and Views.showStudy(self.logic.scene, inputs, case, self.logic.cases):
-            slicer.util.resetSliceViews()
-            if case:
-                Views.frame(self.logic.scene, case)
+        with Views.drawnOnce():
+            Views.showOverlays(case, self.logic.cases)
+            # From behind another module the panel leaves the choice of images alone.
+            if self.widget.visible and Views.showStudy(self.logic.scene, inputs, case, self.logic.cases):
+                slicer.util.resetSliceViews()
+                if case:
+                    Views.frame(self.logic.scene, case)
         self.message.show(None)
         self.inputsBox.listStudies()
         self._show()

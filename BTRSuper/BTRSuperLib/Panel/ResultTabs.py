@@ -67,6 +67,7 @@ class ResultTabs:
         except InputError as error:
             self._onMessage(str(error).replace("set shift_mm and direction", "type both the shift and its direction"))
 
+    @Views.drawnOnce()
     def _showFeature(self, key: str, feature: Feature) -> None:
         if self._case and feature.point:
             Views.showImage(self._scene, self._case.inputs, Sequence.FLAIR if key in SEEN_ON_FLAIR else Sequence.T1C)
@@ -74,6 +75,7 @@ class ResultTabs:
         else:
             Views.hidePointer(self._scene)
 
+    @Views.drawnOnce()
     def _showLesion(self, number: int, lesion: Lesion) -> None:
         if self._case:
             Views.showImage(

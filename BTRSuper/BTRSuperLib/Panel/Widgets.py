@@ -17,7 +17,9 @@ def label(text: str = "") -> Widget:
     widget = qt.QLabel()
     widget.textFormat, widget.wordWrap, widget.text = qt.Qt.PlainText, True, text
     widget.setTextInteractionFlags(qt.Qt.TextSelectableByMouse)
-    widget.minimumWidth = 1  # or one long name would widen the whole panel
+    policy = qt.QSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)  # or a long name would widen the window
+    policy.setHeightForWidth(True)
+    widget.setSizePolicy(policy)
     return widget
 
 

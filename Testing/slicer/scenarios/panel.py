@@ -85,7 +85,9 @@ def test_first_use_asks_and_reports_a_failed_installation():
         with choosing("Install"):
             shell.installButton.click()
         assert shell.installer.busy and shell.activity.widget.visible
+        shell.activity.show("a-long-line-of-pips-" * 50)
         until(lambda: not shell.installer.busy)
+        assert slicer.util.mainWindow().width == 1366
         assert "installation failed" in shell.banner.text and shell.installButton.enabled
     shell.enter()
     assert not shell.installButton.visible and not shell.banner.text

@@ -18,7 +18,7 @@ def saved(folder, image, name="t1.nii.gz"):
     return folder / name
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_storage_order_is_forgotten_and_restored(tmp_path, order):
     for flips in product((1, -1), repeat=3):
         stored = nib.Nifti1Image(ARRAY, AFFINE).as_reoriented(np.column_stack([order, flips]))

@@ -22,6 +22,7 @@ from btrsuper.vocabulary import Eloquence, Location, Side
 DESCRIBED = 3  # lesions described one by one; any more are summed up
 MASS_MM = 20  # from this size a lesion is called a mass
 RING_SHARE, SPARSE_SHARE, SOLID_SHARE = 0.15, 0.2, 0.85  # of the core: necrotic; enhancing at most; enhancing at least
+SMALL_CORE_SHARE = 0.1  # of the whole abnormality
 HYPERINTENSITY = "T2/FLAIR hyperintensity"
 
 _TYPICAL_SHARE = dict(zip(PROPORTIONS, (0, 0.025, 0.2, 0.5, 0.8, 0.975, 1), strict=True))
@@ -200,7 +201,7 @@ def _reach(result: Result) -> Iterator[Sentence]:
     clauses += ["reaches the ependymal surface"] * (stated(result, "F19") == YES)
     if clauses:
         yield sentence(f"the lesion {' and '.join(clauses)}", "vasari.F19", "vasari.F20", "vasari.F21")
-    areas = stated(result, "F3")
+    areas = edited(result, "F3") if moved else stated(result, "F3")
     if isinstance(areas, list) and areas != [NONE]:
         yield sentence(
             f"it overlaps the expected site of {listed(_ELOQUENT[Eloquence(a)] for a in areas)}", "vasari.F3"
@@ -217,8 +218,9 @@ def _surroundings(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
     else:
         subject = f"the surrounding {HYPERINTENSITY} measures" if makeup.core else "its volume is"
         yield sentence(f"{subject} {millilitres(lesion.volumes_ml.edema)}", "lesions.0.volumes_ml.edema")
-    # Without enhancement the core's edge is a matter of opinion, so the whole extent is given too.
-    unenhanced = makeup.core and lesion.volumes_ml.edema and (makeup.sparse or not makeup.enhancing)
+    # Where little or nothing enhances, the core's size says little, so the whole extent is given too.
+    slight = makeup.sparse or not makeup.enhancing or makeup.core < SMALL_CORE_SHARE * lesion.volumes_ml.whole
+    unenhanced = makeup.core and lesion.volumes_ml.edema and slight
     keys = [key for key in ("F29", "F30") if stated(result, key)]
     if keys and (unenhanced or any(edited(result, key) for key in keys)):
         size = lengths(*(float(str(stated(result, key))) for key in keys))

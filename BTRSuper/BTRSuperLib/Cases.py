@@ -26,6 +26,7 @@ class Cases:
         self._defer, self._pending, self._closed = defer, False, False
         self._cases: dict[Node, Case] = {}
         self._observed: dict[tuple[Node, int], int] = {}
+        self._sagittal: dict[str, bool] = {}
         self.synchronise()
 
     def __iter__(self) -> Iterator[Case]:
@@ -77,6 +78,8 @@ class Cases:
         wanted: Observers = {(self.scene, getattr(self.scene, event)): self._changed for event in _SCENE_EVENTS}
         for view in nodesOfClass(self.scene, "vtkMRMLSliceCompositeNode"):
             wanted[view, _MODIFIED] = self._changed
+        for view in nodesOfClass(self.scene, "vtkMRMLSliceNode"):
+            wanted[view, _MODIFIED] = self._sliceChanged
         for case in self:
             for node in filter(None, (case.node, case.findings)):
                 wanted[node, _MODIFIED] = self._changed
@@ -101,6 +104,12 @@ class Cases:
         if not self._pending:
             self._pending = True
             self._defer(self.synchronise)
+
+    def _sliceChanged(self, view: Node, _: str) -> None:
+        """Scrolling changes nothing here; turning a view may."""
+        if self._sagittal.get(view.GetID()) != Views.isSagittal(view):
+            self._sagittal[view.GetID()] = Views.isSagittal(view)
+            self._changed()
 
     def _rulerMoved(self, ruler: Node, _: str) -> None:
         for case in self:

@@ -278,7 +278,7 @@ def _withOverrides(result: Result, earlier: Result | None, moved: bool) -> tuple
     """The new result with the reader's overrides, and the keys of those that no longer have anything to apply to."""
     overrides = dict(earlier.overrides) if earlier else {}
     dropped = ["ruler"] if moved and overrides.pop("ruler", None) else []
-    together = {key: overrides.pop(key) for key in ("shift_mm", "direction") if key in overrides}
+    together: dict[str, Any] = {key: overrides.pop(key) for key in ("shift_mm", "direction") if key in overrides}
     for changes in [together] + [{key: value} for key, value in overrides.items()]:
         try:
             result = override(result, changes)

@@ -153,11 +153,11 @@ def _colourScale(node: Node) -> Node:
 
 def _addLegend(model: Node) -> None:
     legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(model)
-    legend.SetTitleText("Shift")
-    legend.SetLabelFormat("%.0f mm")
+    legend.SetTitleText("mm")
+    legend.SetLabelFormat("%.0f")
     legend.SetNumberOfLabels(3)
-    legend.SetSize(0.25, 0.35)
-    legend.SetPosition(0.97, 0.75)
+    legend.SetSize(0.13, 0.35)
+    legend.SetPosition(0.03, 0.08)
     for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
         text.SetFontSize(6)
     legend.SetVisibility2D(False)

@@ -15,6 +15,9 @@ from BTRSuperLib.Requirements import MODULE_FOLDER
 
 LOG_LINES = 60
 STOP_MS = 2000
+# The MALLOC settings stop glibc handing every large tensor back to the kernel, as the command line does for itself.
+VARIABLES = {"PYTHONIOENCODING": "utf-8", "PYTHONSAFEPATH": ""}
+VARIABLES |= dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), str(1 << 30))
 
 
 class Process:
@@ -37,8 +40,7 @@ class Process:
         """An empty `python` is Slicer's own. Any other gets the environment from before Slicer added to it."""
         environment = qt.QProcessEnvironment()
         inherited = slicer.util.startupEnvironment() if python else os.environ
-        own = {"PYTHONIOENCODING": "utf-8", "PYTHONSAFEPATH": ""}
-        for name, value in {**inherited, **own}.items():
+        for name, value in {**inherited, **VARIABLES}.items():
             environment.insert(name, value)
         for name, slot in self._slots.items():
             self._process.connect(name, slot)

@@ -12,13 +12,13 @@ from btrsuper.text.mass_effect import SIGNIFICANT_SHIFT_MM
 from btrsuper.vocabulary import Sequence, Side
 from BTRSuperLib import Segments
 from BTRSuperLib.Case import Case
-from BTRSuperLib.Geometry import Node, asArray
+from BTRSuperLib.Geometry import Node
 from BTRSuperLib.Studies import Inputs, nodesOfClass, studyKey
 
 OVERLAYS = ("segmentation", "patientMidline", "idealMidline", "ruler")
 POINTER = "BTRSuper evidence"
 NO_VIEW = "none"  # an empty list of views would mean all of them
-AXIAL_COSINE = 0.8
+ALIGNED_COSINE = 0.8
 RULER_VIEW_MM = 130
 CAMERA_MM = (280, 220, 120)
 
@@ -65,16 +65,23 @@ def showImage(scene: Any, inputs: Inputs, preferred: Sequence) -> None:
 
 
 def confine(scene: Any, cases: list[Case]) -> None:
-    """Keep each case's overlays out of the slice views whose image is from another study."""
-    slices = nodesOfClass(scene, "vtkMRMLSliceNode")
+    """Keep each case's overlays out of the slice views whose image is from another study.
+
+    The midlines also stay out of sagittal views, which cut them in loops that look like the outline of a lesion.
+    """
+    slices, others = (nodesOfClass(scene, kind) for kind in ("vtkMRMLSliceNode", "vtkMRMLViewNode"))
     for case in cases:
-        allowed = [view for view in slices if belongs(background(scene, view), case)]
-        allowed3d = nodesOfClass(scene, "vtkMRMLViewNode")
-        ids = [] if allowed == slices else [view.GetID() for view in allowed + allowed3d] or [NO_VIEW]
-        for node in filter(None, (getattr(case, role) for role in OVERLAYS)):
-            display = node.GetDisplayNode()
+        own = [view for view in slices if belongs(background(scene, view), case)]
+        for role in OVERLAYS:
+            allowed = [view for view in own if not (role.endswith("Midline") and isSagittal(view))]
+            ids = [] if allowed == slices else [view.GetID() for view in allowed + others] or [NO_VIEW]
+            display = (node := getattr(case, role)) and node.GetDisplayNode()
             if display and list(display.GetViewNodeIDs()) != ids:
                 display.SetViewNodeIDs(ids)
+
+
+def isSagittal(view: Node) -> bool:
+    return bool(abs(view.GetSliceToRAS().GetElement(0, 2)) >= ALIGNED_COSINE)
 
 
 def background(scene: Any, view: Node) -> Node:
@@ -142,7 +149,7 @@ def hidePointer(scene: Any) -> None:
 def axialView(scene: Any) -> Node:
     """The first slice view on screen that is about axial, or None."""
     for view in nodesOfClass(scene, "vtkMRMLSliceNode"):
-        if view.IsMappedInLayout() and np.abs(asArray(view.GetSliceToRAS())[2, 2]) >= AXIAL_COSINE:
+        if view.IsMappedInLayout() and abs(view.GetSliceToRAS().GetElement(2, 2)) >= ALIGNED_COSINE:
             return view
     return None
 

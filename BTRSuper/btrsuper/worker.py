@@ -17,7 +17,6 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any
@@ -44,7 +43,7 @@ def main() -> None:
     try:
         send({"event": "started", "protocol": PROTOCOL, "pid": os.getpid()})
         with suppress(Exception):  # the first job meets the same fault, and reports it
-            import_module("btrsuper.worker_jobs").warm_up()
+            _jobs()
         while True:
             send(answer(waiting.get(), send))
     except BrokenPipeError:
@@ -54,17 +53,35 @@ def main() -> None:
 def answer(request: Message, send: Callable[[Message], None]) -> Message:
     """Run one job, and return its last message whatever happens."""
     try:
-        from btrsuper.worker_jobs import JOBS
-
-        if request.get("job") not in JOBS:
+        if request.get("job") not in _jobs():
             return {"event": "failed", "message": "The worker was sent a request that it does not know."}
-        reply = JOBS[request["job"]](request, lambda step: send({"event": "progress", "step": step}))
+        reply = _jobs()[request["job"]](request, lambda step: send({"event": "progress", "step": step}))
     except InputError as error:
         return {"event": "refused", "message": str(error)}
     except Exception as error:
         traceback.print_exc()
         return {"event": "failed", "message": _explained(error)}
     return {"event": "done", **reply}
+
+
+def _jobs() -> dict[str, Callable[[Message, Callable[[str], None]], Message]]:
+    """The first call imports torch, which takes seconds."""
+    from btrsuper.worker_jobs import JOBS
+
+    return {**JOBS, "synthetic": _synthetic}
+
+
+def _synthetic(request: Message, progress: Callable[[str], None]) -> Message:
+    """Leaves the demonstration's sequences, as t1.npz and so on."""
+    import numpy as np
+
+    from btrsuper.demo import MASS, SHIFT_MM
+    from btrsuper.training.simulator import simulate
+
+    progress("Generating the synthetic study")
+    for name, image in simulate([MASS], SHIFT_MM)[0].items():
+        np.savez(Path(request["folder"]) / f"{name}.npz", array=image.array, affine=image.affine)
+    return {}
 
 
 def _explained(error: Exception) -> str:

@@ -12,15 +12,13 @@ A stored registration in the job's folder is used; a new one is left there.
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from btrsuper import analysis, documents
-from btrsuper.anatomy.atlas import template
 from btrsuper.anatomy.head import prepare_head
 from btrsuper.anatomy.registration import Registration
-from btrsuper.cli import _keep_freed_memory
-from btrsuper.demo import MASS, SHIFT_MM
 from btrsuper.devices import choose_device
 from btrsuper.errors import InputError
 from btrsuper.imaging.labels import as_segmentation, parse_label_map
@@ -31,17 +29,11 @@ from btrsuper.imaging.volume import Volume, transform
 from btrsuper.measure.midline import MidlineSurfaces
 from btrsuper.result import Patient, Provenance, Result
 from btrsuper.segmentation.weights import BUNDLED
-from btrsuper.training.simulator import simulate
 from btrsuper.vocabulary import Sequence, Step, Tissue
-from btrsuper.worker import Message
 
+Message = dict[str, Any]
 Progress = Callable[[str], None]
 OVERLAP_ORDER = (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING)  # where segments overlap, the later one counts
-
-
-def warm_up() -> None:
-    _keep_freed_memory()
-    template()
 
 
 def segment(request: Message, progress: Progress) -> Message:
@@ -78,15 +70,7 @@ def export(request: Message, progress: Progress) -> Message:
     return {}
 
 
-def synthetic(request: Message, progress: Progress) -> Message:
-    """Leaves the demonstration's sequences, as t1.npz and so on."""
-    progress("Generating the synthetic study")
-    for name, image in simulate([MASS], SHIFT_MM)[0].items():
-        np.savez(Path(request["folder"]) / f"{name}.npz", array=image.array, affine=image.affine)
-    return {}
-
-
-JOBS = {job.__name__: job for job in (segment, measure, export, synthetic)}
+JOBS = {job.__name__: job for job in (segment, measure, export)}
 
 
 def _analysis(request: Message, progress: Progress) -> analysis.Analysis:

@@ -178,6 +178,16 @@ def test_parent_transforms_decide_the_side_and_moving_the_images_is_noticed(logi
         logic.update(case)
 
 
+def test_a_failed_registration_leaves_no_midline_on_show(logic, phantom):
+    nodes = load(logic, phantom)
+    parent = placeUnder(logic, nodes.values(), np.eye(4))
+    case = logic.analyze(**nodes)
+    parent.SetMatrixTransformToParent(Geometry.asMatrix(np.diag([1.0, -1, -1, 1])))
+    logic.update(case)
+    assert case.result.midline.shift_mm is None and "ward" not in case.text and not Ruler.ends(case.ruler)
+    assert not case.patientMidline.GetPolyData().GetNumberOfPoints() and not case.profile.GetNumberOfRows()
+
+
 def test_a_warping_transform_is_honoured(logic, phantom):
     nodes, warp = load(logic, phantom), vtk.vtkThinPlateSplineTransform()
     corners = np.array([[x, y, z] for x in (-150, 150) for y in (-150, 150) for z in (-150, 150)], float)

@@ -79,6 +79,7 @@ class InputsBox:
             choices.append(("", current))
         unnamed = "The volumes chosen below" if current.images else "No study: load the four sequences"
         names = [name or unnamed for name, _ in choices]
+        names = [name + f" [{index + 1}]" * (names.count(name) > 1) for index, name in enumerate(names)]
         if names != [self.study.itemText(index) for index in range(self.study.count)]:
             self.study.clear()
             self.study.addItems(names)

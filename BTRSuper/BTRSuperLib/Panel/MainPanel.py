@@ -128,7 +128,8 @@ class MainPanel:
         elif inputs.images and (doubt := inputs.doubt()):
             self.state.show(doubt)
         elif result:
-            self.state.show(SYNTHETIC if result.provenance.synthetic else result.registration.reason)
+            failure = result.registration.reason and f"Much is not assessed, as {result.registration.reason}."
+            self.state.show(" ".join(filter(None, [SYNTHETIC * result.provenance.synthetic, failure])))
         elif self.logic.cases.unreadable:
             self.state.show(NEWER)
         else:
@@ -194,7 +195,7 @@ class MainPanel:
             return
         if dropped := case.stored("dropped"):
             case.store(dropped=[])
-            self.message.show(f"Your changes to {', '.join(dropped)} no longer apply, and were removed.")
+            self.message.show(f"These changes of yours no longer apply, and were removed: {', '.join(dropped)}.")
         if jump:
             self.logic.show(case)
             self.inputsBox.box.collapsed = bool(case.result)

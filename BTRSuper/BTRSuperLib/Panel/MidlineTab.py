@@ -35,13 +35,14 @@ class MidlineTab:
             Widgets.label(),
             ShiftPlot(),
         )
+        self._key = Widgets.label(KEY)
         Widgets.embolden(self.headline)
         self.rulerButton = Widgets.button("Go to ruler", "Show the ruler, or draw one if there is none.", self._toRuler)
         self.maximumButton = Widgets.button("Go to maximum", "The largest shift at any level.", self._toMaximum)
         self.typeButton = Widgets.button("Type…", "Enter the shift and its direction.", self._type)
         self.resetButton = Widgets.button("Reset", "Restore the automatic shift and ruler.", self._reset)
         buttons = Widgets.row(self.rulerButton, self.maximumButton, self.typeButton, self.resetButton)
-        parts = (self.headline, Widgets.label(KEY), buttons, self.maximum, self.slice, (self.plot.widget, 1))
+        parts = (self.headline, self._key, buttons, self.maximum, self.slice, (Widgets.column(self.plot.widget), 1))
         self.widget = Widgets.column(*parts, margin=4)
 
     def show(self, case: Case | None) -> None:
@@ -63,6 +64,7 @@ class MidlineTab:
             )
         else:
             self.headline.text = f"Shift {shiftText(midline.shift_mm, midline.direction)} at the {midline.level}"
+        self._key.setVisible(bool(midline.ruler))
         self.maximum.text = f"Maximum at any level: {_displacement(midline.maximum)}"
         self.rulerButton.text = "Go to ruler" if midline.ruler else "Draw ruler"
         self.rulerButton.enabled = case.result.registration.status is not Status.NOT_ASSESSED

@@ -37,6 +37,7 @@ class ShiftPlot:
 
     def show(self, case: Case, reading: Midline.SliceReading | None) -> None:
         assert case.result
+        self.widget.setVisible(len(case.result.midline.profile) > 1)
         if self._shown != case.result.midline.profile:
             self._shown = case.result.midline.profile
             Midline.showProfile(self.node, case.result)

@@ -42,13 +42,12 @@ def tab(panel, name):
 def clickCell(table, row, column):
     table.setCurrentCell(row, column)
     table.cellClicked(row, column)
-    settle()
 
 
 def pick(panel, key, text, name="vasari"):
     page = tab(panel, name)
     clickCell(page.table, page.keys.index(key), 1)
-    assert page.menu.visible
+    assert page.menu.visible  # checked at once: without a window manager, a late change of focus can close it
     action = next(action for action in page.menu.actions() if action.text.startswith(text))
     page.menu.close()
     action.trigger()
@@ -165,6 +164,11 @@ def test_single_steps_from_an_existing_segmentation():
 def test_the_midline_follows_the_slice_and_the_ruler_sets_the_shift():
     panel = openPanel()
     page, automatic = tab(panel, "midline"), panel.case.result.midline
+    display = panel.case.patientMidline.GetDisplayNode()
+    for orientation, shown in (("Sagittal", False), ("Axial", True)):
+        red().mrmlSliceNode().SetOrientation(orientation)
+        settle()
+        assert display.IsDisplayableInView("vtkMRMLSliceNodeRed") == shown
     press(page.maximumButton)
     assert f"{automatic.maximum.shift_mm:.1f} mm leftward" in page.slice.text
     red().sliceLogic().SetSliceOffset(200)
@@ -175,7 +179,6 @@ def test_the_midline_follows_the_slice_and_the_ruler_sets_the_shift():
     def pixel(point):
         return [round(at) for at in red().sliceView().convertRASToXYZ(list(point))[:2]]
 
-    red().mrmlSliceNode().SetFieldOfView(120, 84, 1)
     slicer.util.forceRenderAllViews()
     start, tip = np.array(automatic.ruler)
     slicer.util.clickAndDrag(red(), button=None, start=pixel(tip), end=pixel(tip), steps=2)

@@ -17,7 +17,7 @@ from BTRSuperLib.Geometry import Node
 Row = dict[str, str]
 LESION_COLUMNS = ("Lesion", "Side", "Location", "AP × TV × CC (mm)", "Core (mL)", "Whole (mL)", "RANO (mm)", "Status")
 _POINTS = {"ruler", "point", "centre", "longest_ends", "perpendicular_ends"}
-_UNITS = {"mm": "mm", "ml": "mL"}
+_UNITS = {"mm": "mm", "ml": "mL", "percent": "%"}
 _ACRONYMS = {"ap": "AP", "tv": "TV", "cc": "CC", "rano": "RANO", "edema": "oedema"}
 
 
@@ -121,7 +121,11 @@ def _fields(record: Mapping[str, Any]) -> Iterator[str]:
     for key, value in record.items():
         if key not in _POINTS and value != []:
             text = f"({described(value)})" if isinstance(value, Mapping | list) else described(value)
-            yield text if key in ("name", "side", "horn") else f"{_label(key)} {text}"
+            name, _, unit = key.rpartition("_")
+            if unit in _UNITS and isinstance(value, float):
+                yield f"{_label(name)} {text}{' ' * (unit != 'percent')}{_UNITS[unit]}"
+            else:
+                yield text if key in ("name", "side", "horn") else f"{_label(key)} {text}"
 
 
 def _label(key: str) -> str:

@@ -70,8 +70,11 @@ def confine(scene: Any, cases: list[Case]) -> None:
     The midlines also stay out of sagittal views, which cut them in loops that look like the outline of a lesion.
     """
     slices, others = (nodesOfClass(scene, kind) for kind in ("vtkMRMLSliceNode", "vtkMRMLViewNode"))
+    analysed = {node for case in cases for node in case.inputs.images.values()}
     for case in cases:
-        own = [view for view in slices if belongs(background(scene, view), case)]
+        foreign = analysed - set(case.inputs.images.values())  # a saved scene puts every study in one folder
+        images = {view: background(scene, view) for view in slices}
+        own = [view for view, image in images.items() if image not in foreign and belongs(image, case)]
         for role in OVERLAYS:
             allowed = [view for view in own if not (role.endswith("Midline") and isSagittal(view))]
             ids = [] if allowed == slices else [view.GetID() for view in allowed + others] or [NO_VIEW]

@@ -271,7 +271,12 @@ def test_copy_and_export():
     press(panel.copyButton)
     copied = qt.QApplication.clipboard().text()
     assert findings(panel) in copied and "for research use" in copied and "Synthetic T1c" in copied
-    with answering(lambda dialog: (dialog.selectFile(str(parent)), dialog.accept())):
+
+    def chooseParent(dialog):
+        dialog.findChild(qt.QLineEdit, "fileNameEdit").text = str(parent)
+        dialog.accept()
+
+    with answering(chooseParent):
         run(panel, panel.exportButton)
     (out,) = parent.iterdir()
     assert {path.name for path in out.iterdir()} == set(OUTPUTS) and str(out) in panel.message.text

@@ -91,6 +91,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/training/augmentation.py
   btrsuper/training/cases.py
   btrsuper/training/losses.py
+  btrsuper/training/optimiser.py
   btrsuper/training/simulator.py
   btrsuper/training/trainer.py
   btrsuper/vasari.py
@@ -110,7 +111,6 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/atlas/ventricle_zones.nii.gz
   btrsuper/data/templates/report.html
   btrsuper/data/weights/NOTICE.txt
-  btrsuper/data/weights/btrsuper.safetensors
   btrsuper/py.typed
   )
 

@@ -21,12 +21,12 @@ from btrsuper.segmentation.weights import load_weights, save_weights
 from btrsuper.training.augmentation import random_patch
 from btrsuper.training.cases import Case, find_masks, load_case
 from btrsuper.training.losses import mask_loss
+from btrsuper.training.optimiser import optimisers
 
 WEIGHTS = "weights.safetensors"
 CHECKPOINT_FORMAT = 1
 DEFAULT_STEPS = {Stage.COARSE: 4000, Stage.FINE: 8000}
 WARM_UP, SETTLING = 0.03, 0.1  # shares of the steps: rising learning rate at first, frozen norm statistics at last
-WEIGHT_DECAY = 0.05
 MAX_GRADIENT_NORM = 2.0
 
 
@@ -89,12 +89,13 @@ class _Run:
         self.settings["weights"] = recipe.weights and hashlib.sha256(recipe.weights.read_bytes()).hexdigest()
         torch.manual_seed(recipe.seed)
         self.network = (load_weights(recipe.weights)[stage] if recipe.weights else UNet()).placed(device)
-        self.optimiser = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY)
+        self.optimisers = optimisers(self.network)
         if saved := _read_checkpoint(out, stage):
             if saved["settings"] != self.settings:
                 raise InputError(f"{out} holds a run with other settings or studies; choose another output folder.")
             self.network.load_state_dict(saved["network"])
-            self.optimiser.load_state_dict(saved["optimiser"])
+            for optimiser, state in zip(self.optimisers, saved["optimisers"], strict=True):
+                optimiser.load_state_dict(state)
             self.step = saved["step"]
 
     def finish(self, cases: list[Case], progress: Callable[[str], None]) -> None:
@@ -119,20 +120,21 @@ class _Run:
         images, target = (torch.stack(part).to(self.device) for part in zip(*patches, strict=True))
 
         rate = min(done / WARM_UP, 0.01 + 0.99 * math.cos(done * math.pi / 2) ** 2)
-        self.optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
         self.network.train(done <= 1 - SETTLING)
         mixed = network_dtype(self.device) is torch.bfloat16
         with torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
             logits = self.network(images)
         loss = mask_loss(logits, target)
-        self.optimiser.zero_grad()
+        self.network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM, error_if_nonfinite=True)
-        self.optimiser.step()
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
+            optimiser.step()
         return loss.item()
 
     def _save(self) -> None:
-        state = {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}
+        state = {"network": self.network.state_dict(), "optimisers": [each.state_dict() for each in self.optimisers]}
         state |= {"format": CHECKPOINT_FORMAT, "settings": self.settings, "step": self.step}  # type: ignore[dict-item]
         with staged(self.out) as scratch:
             torch.save(state, scratch / f"{self.stage}.checkpoint")

@@ -44,6 +44,10 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/anatomy/registration.py
   btrsuper/anatomy/structures.py
   btrsuper/cli.py
+  btrsuper/commands/__init__.py
+  btrsuper/commands/options.py
+  btrsuper/commands/study.py
+  btrsuper/commands/training.py
   btrsuper/demo.py
   btrsuper/devices.py
   btrsuper/documents.py
@@ -73,6 +77,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/overrides.py
   btrsuper/pipeline.py
   btrsuper/result.py
+  btrsuper/runtime.py
   btrsuper/segmentation/__init__.py
   btrsuper/segmentation/inputs.py
   btrsuper/segmentation/network.py

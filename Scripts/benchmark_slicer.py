@@ -43,11 +43,11 @@ def timed(action: Callable[[], object]) -> float:
 
 def time_engine(study: Path, repeats: int) -> tuple[dict[str, str], list[float]]:
     """Warm, on images that are already in memory, and writing nothing: the least that a click could take."""
-    from btrsuper import analysis, cli
+    from btrsuper import analysis, runtime
     from btrsuper.imaging.study import find_sequences, read_study
     from btrsuper.result import Patient
 
-    cli._keep_freed_memory()
+    runtime.tune_process()
     paths = find_sequences(study)
     images = read_study(paths)
     times = [

@@ -6,26 +6,17 @@ import shutil
 from pathlib import Path
 
 from btrsuper import documents
-from btrsuper.errors import InputError
 from btrsuper.files import staged
 
 _FINDINGS_BLOCK = re.compile(r'(?<=<div class="findings">).*?(?=</div>)', re.DOTALL)
-EDITED = "<p><i>Text edited by the reader.</i></p>"
 LONGEST_NAME = 60
-
-
-def checkDestination(folder: Path, inputs: list[Path]) -> None:
-    """The command line's rule; and typed text, which is in no result.json, counts as a reader's edits too."""
-    documents.check_destination(folder, inputs)
-    if (folder / documents.REPORT).is_file() and EDITED.encode() in (folder / documents.REPORT).read_bytes():
-        raise InputError(f"{folder} holds Findings that a reader has edited; choose another folder.")
 
 
 def publish(written: Path, folder: Path, document: str, rewritten: str | None) -> None:
     """All of it or none. `rewritten` is the Findings if the reader has typed in them."""
     (written / documents.FINDINGS).write_text(document, encoding="utf-8")
     if rewritten is not None:
-        block = f'{EDITED}<p style="white-space: pre-wrap">{html.escape(rewritten)}</p>'
+        block = f'{documents.TEXT_EDITED}<p style="white-space: pre-wrap">{html.escape(rewritten)}</p>'
         page, count = _FINDINGS_BLOCK.subn(lambda _: block, (written / documents.REPORT).read_text(encoding="utf-8"))
         assert count == 1, "report.html has one block of findings"
         (written / documents.REPORT).write_text(page, encoding="utf-8")

@@ -162,7 +162,7 @@ class BTRSuperLogic:
         folder, result, document = Path(folder).expanduser(), case.currentResult(), case.reportText()
         rewritten = case.text if case.findings and case.text != case.draft.text else None
         files = map(Studies.fileOf, filter(None, (*case.inputs.images.values(), case.inputs.mask)))
-        Export.checkDestination(folder, [path for path in files if path and path.exists()])
+        documents.check_destination(folder, [path for path in files if path and path.exists()])
 
         def prepare(job: Job) -> None:
             self._addCase(job, case)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from btrsuper.imaging.volume import Volume
 from btrsuper.imaging.writing import write_volume
 from btrsuper.measure.maps import anatomy_map, anatomy_names, midline_maps
 from btrsuper.measure.study import Measurements, measure
-from btrsuper.result import NOTICE, Patient, Provenance, Result
+from btrsuper.result import NOTICE, Patient, Provenance
 from btrsuper.segmentation.prediction import segment
 from btrsuper.segmentation.weights import BUNDLED, load_weights
 from btrsuper.text.pictures import cut_key_slices
@@ -40,17 +40,9 @@ class Analysis:
     registration: Registration
     measurements: Measurements
 
-    def remeasured(self, mask: Volume) -> "Analysis":
-        """With a corrected segmentation, in Tissue labels and world coordinates, and the same registration."""
-        before = self.measurements.result
-        segmentation = mask.moved(self.head.alignment.world_to_head)
-        provenance = before.provenance.model_copy(update={"segmentation_edited": True})
-        measurements = measure(self.head, segmentation, self.registration, before.patient, provenance)
-        return replace(self, segmentation=segmentation, measurements=measurements)
-
-    def save(self, out: Path, result: Result | None = None) -> None:
-        """Write the output folder: all of it or, if anything fails, none of it. `result` brings in overrides."""
-        measured, head = replace(self.measurements, result=result or self.measurements.result), self.head
+    def save(self, out: Path) -> None:
+        """Write the output folder: all of it or, if anything fails, none of it."""
+        measured, head = self.measurements, self.head
         with staged(out) as scratch, ThreadPoolExecutor(2) as pool:
             on_head = resample_labels(self.segmentation, head.brain.grid)
             volumes = {documents.SEGMENTATION: self.segmentation}

@@ -20,6 +20,7 @@ ANATOMY, MIDLINE, MIDLINE_SHIFT = "anatomy.nii.gz", "midline.nii.gz", "midline_s
 FINDINGS, VASARI, FEATURES, REPORT = "findings.txt", "vasari.csv", "features.csv", "report.html"
 NEED_REGISTRATION = (ANATOMY, ANATOMY_LABELS, MIDLINE, MIDLINE_SHIFT)
 OUTPUTS = (RESULT, KEY_SLICES, REGISTRATION, SEGMENTATION, FINDINGS, VASARI, FEATURES, REPORT, *NEED_REGISTRATION)
+TEXT_EDITED = "<p><i>Text edited by the reader.</i></p>"  # in a report whose Findings were typed in Slicer
 
 
 def write_documents(result: Result, key_slices: KeySlices, scratch: Path) -> None:
@@ -39,6 +40,7 @@ def write_documents(result: Result, key_slices: KeySlices, scratch: Path) -> Non
 def redraft(folder: str | PathLike[str], changes: Mapping[str, Any]) -> Result:
     """Apply a reader's overrides to the result in an output folder, and write its texts and tables again."""
     folder = Path(folder).parent if Path(folder).is_file() else Path(folder)
+    _refuse_typed_text(folder)
     result, key_slices = override(Result.load(folder / RESULT), changes), KeySlices.load(folder / KEY_SLICES)
     with staged(folder) as scratch:
         write_documents(result, key_slices, scratch)
@@ -60,3 +62,12 @@ def check_destination(out: Path, inputs: Iterable[Path] = ()) -> None:
             raise InputError(f"{present[0]} is not part of a BTRSuper result; choose another output folder.") from error
         if earlier.overrides:
             raise InputError(f"{out} holds a result with a reader's edits; choose another output folder.")
+        _refuse_typed_text(out)
+
+
+def _refuse_typed_text(folder: Path) -> None:
+    """Typed text is in no result.json, so writing the texts again would lose it."""
+    if (folder / REPORT).is_file() and TEXT_EDITED.encode() in (folder / REPORT).read_bytes():
+        raise InputError(
+            f"{folder} holds Findings that a reader has edited; change them in Slicer, or choose another folder."
+        )

@@ -1,0 +1,27 @@
+"""What several commands share."""
+
+import argparse
+import sys
+from typing import TypeAlias
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+LABELS_HELP = "what the mask's numbers mean, as in 1=necrosis,2=edema,4=enhancing (default: dataset.json, else BraTS)"
+
+
+def computing() -> argparse.ArgumentParser:
+    """The options of every command that runs PyTorch."""
+    common = argparse.ArgumentParser(add_help=False)
+    common.add_argument("--device", default="auto", metavar="D", help="auto (default), cpu, cuda, cuda:N or mps")
+    common.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    return common
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def say(options: argparse.Namespace, message: str) -> None:
+    if not options.quiet:
+        print(message, file=sys.stderr, flush=True)

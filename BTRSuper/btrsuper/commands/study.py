@@ -1,0 +1,81 @@
+"""Commands that work on one study."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from btrsuper.commands.options import LABELS_HELP, Commands, computing, say
+from btrsuper.errors import InputError
+from btrsuper.vocabulary import Sequence, Step
+
+if TYPE_CHECKING:
+    from btrsuper.result import Result
+
+_PATIENT = ("name", "study_date", "age", "sex", "idh", "mgmt")
+
+
+def add(commands: Commands) -> None:
+    demo = commands.add_parser("demo", parents=[computing()], help="analyse a synthetic study with known answers")
+    demo.add_argument("-o", "--out", type=Path, default=Path("demo"), help="output folder (default: demo)")
+    demo.set_defaults(run=_demo)
+
+    analyze = commands.add_parser("analyze", parents=[computing()], help="segment, measure and report one study")
+    analyze.add_argument(
+        "study", nargs="?", metavar="STUDY", help="folder of co-registered, skull-stripped NIfTI files"
+    )
+    analyze.add_argument("-o", "--out", type=Path, required=True, help="output folder")
+    for name in Sequence:
+        analyze.add_argument(f"--{name}", metavar="P", help=f"the {name.title_case} image, instead of the one in STUDY")
+    analyze.add_argument("--mask", metavar="P", help="a segmentation to measure instead of running the model")
+    analyze.add_argument("--labels", metavar="MAP", help=LABELS_HELP)
+    analyze.add_argument("--weights", metavar="P", help="weights from `btrsuper train` (default: the bundled ones)")
+    about = analyze.add_argument_group("about the patient, passed through to the result")
+    for field in _PATIENT:
+        about.add_argument(f"--{field.replace('_', '-')}")
+    analyze.set_defaults(run=_analyze)
+
+    redraft = commands.add_parser("redraft", help="apply a reader's overrides and write the texts again")
+    redraft.add_argument("out", type=Path, metavar="OUT", help="an output folder of `analyze`")
+    redraft.add_argument("changes", nargs="*", metavar="KEY=VALUE", help="such as F16=no or shift_mm=6; F16= undoes it")
+    redraft.set_defaults(run=_redraft)
+
+
+def _analyze(options: argparse.Namespace) -> None:
+    from btrsuper.pipeline import analyze
+
+    files = {name: getattr(options, name) for name in (*Sequence, "mask", "labels", "weights", "device")}
+    patient = {field: getattr(options, field) for field in _PATIENT}
+    _show(analyze(options.study, options.out, **files, patient=patient, progress=_steps(options)), options.out)
+
+
+def _demo(options: argparse.Namespace) -> None:
+    say(options, "Generating a synthetic study")
+    from btrsuper.demo import demo
+
+    result, rows = demo(options.out, options.device, _steps(options))
+    for row in [("SYNTHETIC STUDY", "built in", "found"), *rows, ("", "", "")]:
+        print("".join(f"{cell:20}" for cell in row).rstrip())
+    _show(result, options.out)
+
+
+def _redraft(options: argparse.Namespace) -> None:
+    from btrsuper.documents import redraft
+
+    if malformed := [change for change in options.changes if "=" not in change]:
+        raise InputError(f"{malformed[0]!r} has no value; write KEY=VALUE, as in F16=no.")
+    changes = {
+        key.strip(): value.strip() or None for key, value in (change.split("=", 1) for change in options.changes)
+    }
+    _show(redraft(options.out, changes), options.out.parent if options.out.is_file() else options.out)
+
+
+def _show(result: "Result", out: Path) -> None:
+    from btrsuper.documents import REPORT
+    from btrsuper.text.findings import draft_findings
+
+    print(f"{draft_findings(result)}\n\nThis is an {result.notice}. Report: {out / REPORT}")
+
+
+def _steps(options: argparse.Namespace) -> Callable[[Step], None]:
+    return lambda step: say(options, f"[{list(Step).index(step) + 1}/{len(Step)}] {step}")

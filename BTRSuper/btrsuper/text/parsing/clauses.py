@@ -1,0 +1,193 @@
+"""A sentence's terms, divided into clauses and marked with the reach of each negation and doubt."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import Any
+
+from btrsuper.text.parsing.claims import Claim, Topic
+from btrsuper.text.parsing.lexer import Term
+
+TISSUES = frozenset({"lesion", "whole", "enhancing", "unenhancing", "edema", "necrosis", "satellite"})
+HEADS = TISSUES | {
+    *("shift", "cross", "mass_effect", "state", "tissue", "eloquent", "focality", "feature", "quality", "entity"),
+    *("compartment", "healthy", "centered"),
+}
+QUANTITIES = frozenset({"length", "volume", "percent", "number"})
+_ANATOMY = frozenset({"side", "place", "lobe", "horn", "end", "ventricle", "tissue", "eloquent", "surface"})
+_ADJECTIVES = frozenset({"grade", "count", "rank", "quality", "pattern", "side", "focality", "thickness"})
+_HORN_OF = {"frontal": "frontal horn", "temporal": "temporal horn", "occipital": "atrium"}
+_NOTHING = Term("", "", 0, 0)
+
+
+class Sentence:
+    """The readers take terms from it, mark them used and add claims."""
+
+    def __init__(self, terms: list[Term]) -> None:
+        self.terms = terms
+        self.claims: list[Claim] = []
+        self._kinds: dict[str, list[Term]] = {}
+        for index, term in enumerate(terms):
+            term.index = index
+        self._name_horns()
+        self.clauses: list[list[Term]] = [[]]
+        for term in terms:
+            self._kinds.setdefault(term.kind, []).append(term)
+            if self.clauses[-1] and self._opens_clause(term):
+                self.clauses.append([])
+            term.clause = len(self.clauses) - 1
+            self.clauses[-1].append(term)
+        for term in self.of("negation"):
+            self._negate(term)
+        for term in self.of("hedge"):
+            self._doubt(term)
+        self._qualify_numbers()
+
+    def of(self, *kinds: str) -> list[Term]:
+        if len(kinds) == 1:
+            return self._kinds.get(kinds[0], [])
+        return sorted((term for kind in kinds for term in self._kinds.get(kind, ())), key=lambda term: term.index)
+
+    def unused(self, *kinds: str) -> Iterator[Term]:
+        return (term for term in self.of(*kinds) if not term.used)
+
+    def beside(self, term: Term, step: int, skipping: Collection[str] = ()) -> Term:
+        """The next term forwards (1) or backwards (-1); an empty one at either end."""
+        at = term.index + step
+        while 0 <= at < len(self.terms) and self.terms[at].kind in skipping:
+            at += step
+        return self.terms[at] if 0 <= at < len(self.terms) else _NOTHING
+
+    def near(self, term: Term, kinds: Collection[str]) -> Term | None:
+        """The closest term of these kinds in the same clause."""
+        found = [other for other in self.clauses[term.clause] if other.kind in kinds and other is not term]
+        return min(found, key=lambda other: abs(other.index - term.index)) if found else None
+
+    def before(self, term: Term, kinds: Collection[str]) -> Term | None:
+        return next((other for other in reversed(self.terms[: term.index]) if other.kind in kinds), None)
+
+    def owner(self, term: Term, kinds: Collection[str] = HEADS) -> Term | None:
+        """What a modifier describes: a head in its clause, or else the last one before it."""
+        return self.near(term, kinds) or self.before(term, kinds)
+
+    def claim(self, topic: Topic, head: Term, *parts: Term | None, **fields: Any) -> Claim:
+        """Add a claim that is negated and doubted as `head` is, and that accounts for `head` and `parts`."""
+        start, end, head.used = head.start, head.end, True
+        for term in parts:
+            if term:
+                start, end, term.used = min(start, term.start), max(end, term.end), True
+        fields.setdefault("present", not head.negated)
+        self.claims.append(Claim(topic, start, end, certainty=head.certainty, **fields))
+        return self.claims[-1]
+
+    def grade(self, head: Term) -> str:
+        """The grade before a head ("mild edema") or, failing that, said of it ("edema is mild")."""
+        before = self.beside(head, -1, ("pattern", "surrounding", "direction", "midline", "of", "side", "ventricle"))
+        after = self.beside(head, 1, ("verb",))
+        if before.kind == "grade":
+            return before.value
+        said = after.kind == "grade" and not self.near(after, HEADS - {head.kind})
+        return after.value if said else ""
+
+    def _name_horns(self) -> None:
+        """In "the frontal and temporal horns", neither word is a lobe."""
+        for term in self.terms:
+            if term.kind == "horn" and not term.value:
+                word = self.beside(term, -1)
+                while word.kind == "end" or (word.kind == "place" and word.value in _HORN_OF):
+                    word.kind, word.value, term.used = "horn", _HORN_OF.get(word.value, word.value), True
+                    word = self.beside(word, -1, ("and", "or"))
+
+    def _opens_clause(self, term: Term) -> bool:
+        if term.kind != "and" and term.value != "comma":
+            return term.kind in ("stop", "pause")
+        before, after = self.beside(term, -1, ("pause",)), self.beside(term, 1, ("and", "or", "article", "of"))
+        if before.kind in _ANATOMY and after.kind in _ANATOMY:
+            ending = self.beside(after, 1, _ANATOMY | {"of", "article"})
+            if ending.kind in ("verb", "state", "shift"):  # "... and the right ventricle is enlarged"
+                return any(other.kind in ("verb", "state") for other in self.clauses[-1]) and before.kind != "side"
+            return False
+        if before.kind == after.kind == "axis":
+            return False
+        describes = after.kind in _ADJECTIVES or after.value == "adjective"
+        return not (term.value == "comma" and before.kind in _ADJECTIVES and describes)
+
+    def _negate(self, negation: Term) -> None:
+        scope = [] if negation.value == "after" else list(self._scope(negation))
+        if not any(term.kind in HEADS or term.kind in ("place", "pattern", "thickness") for term in scope):
+            if self.beside(negation, 1).kind in ("unknown", "grade"):  # "not concentrated", "not significant"
+                head = self.before(negation, HEADS)
+                if head and self.beside(negation, 1).value == "notable":
+                    head.negated = negation.used = True
+                return
+            scope = self.clauses[negation.clause]  # "necrosis is not seen"
+            for clause in reversed(self.clauses[: negation.clause]):  # "edema and necrosis are absent"
+                if scope[0].kind != "and" and scope[0].value != "comma":
+                    break
+                if any(term.kind == "verb" for term in clause) or not any(t.value == "plural" for t in scope):
+                    break
+                scope = clause + scope
+            heads = [term for term in scope if term.kind in HEADS]
+            if not heads:
+                return
+            # "Edema around the mass is absent" does not deny the mass.
+            scope = [term for term in scope if term.kind != "lesion" or term is heads[0]]
+        negation.used = True
+        for term in scope:
+            definite = term.kind in TISSUES and self.beside(term, -1, _ADJECTIVES | {"place", "lobe"}).value == "the"
+            term.negated = not (definite and term.index > negation.index)
+
+    def _scope(self, negation: Term) -> Iterator[Term]:
+        """Forwards to the end of the clause, and on through a list such as "no edema, necrosis or shift"."""
+        rest, verb = self.terms[negation.index + 1 :], False
+        for at, term in enumerate(rest):
+            if term.kind in ("stop", "negation"):
+                return
+            if term is self.clauses[term.clause][0] and not self._continues(term, rest[at + 1 :], verb):
+                return
+            verb |= term.kind == "verb"
+            yield term
+
+    def _continues(self, joint: Term, rest: list[Term], after_verb: bool) -> bool:
+        if joint.value in ("open", "close"):
+            return not any(term.kind in QUANTITIES for term in self.clauses[joint.clause])
+        if after_verb or not rest or rest[0].kind in ("article", "pronoun", "verb", *QUANTITIES):
+            return False
+        if joint.kind == "and":
+            verbs = [term for term in self.clauses[joint.clause] if term.kind == "verb"]
+            return rest[0].kind not in ("grade", "side") and not verbs and self.beside(joint, -1).value != "comma"
+        if joint.value == "comma":
+            for term in rest:
+                if term.kind in ("or", "stop", "verb", "negation") or (term.kind == "pause" and term.value != "comma"):
+                    return term.kind == "or"
+        return False
+
+    def _doubt(self, hedge: Term) -> None:
+        clause = self.clauses[hedge.clause]
+        scope = [term for term in clause if term.index > hedge.index]
+        if not any(term.kind in HEADS for term in scope):
+            head = None if any(term.kind == "unknown" for term in scope) else self.before(hedge, HEADS)
+            scope += [head] if head else []
+        for term in scope:
+            term.certainty = min(term.certainty, float(hedge.value))
+
+    def _qualify_numbers(self) -> None:
+        for bound in self.of("bound"):
+            term = self.beside(bound, 1, ("bound",))
+            if term.quantity:
+                bound.used = True
+                if term.quantity.bound in ("", "about"):
+                    term.quantity = replace(term.quantity, bound=bound.value)
+        for length in self.of("length"):
+            assert length.quantity
+            named, term = [], self.beside(length, 1, ("pause",))
+            while term.kind == "axis":
+                named.append(term)
+                term = self.beside(term, 1, ("pause", "and"))
+            named = named or [term for term in self.clauses[length.clause] if term.kind == "axis" and not term.used]
+            axes = tuple(axis for term in named for axis in term.value.split("+"))
+            if axes == ("plane",):
+                axes *= len(length.quantity.values)
+            if len(axes) == len(length.quantity.values) and not length.quantity.axes:
+                length.quantity = replace(length.quantity, axes=axes)
+                for term in named:
+                    term.used = True

@@ -46,6 +46,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/cli.py
   btrsuper/commands/__init__.py
   btrsuper/commands/options.py
+  btrsuper/commands/reports.py
   btrsuper/commands/study.py
   btrsuper/commands/training.py
   btrsuper/demo.py
@@ -87,7 +88,23 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/text/brain.py
   btrsuper/text/findings.py
   btrsuper/text/key_slices.py
+  btrsuper/text/llm/__init__.py
+  btrsuper/text/llm/client.py
+  btrsuper/text/llm/cues.py
+  btrsuper/text/llm/privacy.py
+  btrsuper/text/llm/prompts.py
   btrsuper/text/mass_effect.py
+  btrsuper/text/parsing/__init__.py
+  btrsuper/text/parsing/claims.py
+  btrsuper/text/parsing/clauses.py
+  btrsuper/text/parsing/cues.py
+  btrsuper/text/parsing/lexer.py
+  btrsuper/text/parsing/rules.py
+  btrsuper/text/parsing/segments.py
+  btrsuper/text/parsing/sources.py
+  btrsuper/text/parsing/statements.py
+  btrsuper/text/parsing/surroundings.py
+  btrsuper/text/parsing/tumour.py
   btrsuper/text/pictures.py
   btrsuper/text/report.py
   btrsuper/text/sentences.py
@@ -114,6 +131,8 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/atlas/structures.nii.gz
   btrsuper/data/atlas/template.nii.gz
   btrsuper/data/atlas/ventricle_zones.nii.gz
+  btrsuper/data/lexicon.txt
+  btrsuper/data/prompts/cues.txt
   btrsuper/data/templates/report.html
   btrsuper/data/weights/NOTICE.txt
   btrsuper/py.typed

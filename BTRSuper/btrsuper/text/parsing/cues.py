@@ -32,7 +32,7 @@ class Span(_Model):
 
 
 class Cues(_Model):
-    """`present` lacks what the report is silent on, and `certainty` what it is sure of. `spans` has each cue's words."""
+    """`present` lacks what the report is silent on, and `certainty` what it is sure of. `spans` quotes each cue."""
 
     format: int = FORMAT
     largest_size_mm: Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=1, max_length=3)] | None = None

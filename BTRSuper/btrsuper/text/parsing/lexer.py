@@ -14,10 +14,10 @@ _SIDE = rf"({_NUMBER})[ -]?\s{{0,3}}({_UNIT})?(?:\s{{0,3}}(?:\(({_AXIS})\)|({_AX
 _PART = re.compile(_SIDE, re.IGNORECASE)
 _TOKEN = re.compile(
     rf"""(?P<word>[^\W\d_][^\W_]*|\d(?:rd|th)\b)
-    |(?:(?P<low>{_NUMBER})\s?[-–‑]\s?)?(?P<amount>{_NUMBER})\s{{0,3}}
+    |(?:(?P<low>{_NUMBER})\s?[-–\u2011]\s?)?(?P<amount>{_NUMBER})\s{{0,3}}
         (?:(?P<percent>%|percent\b)|(?:ml|cc|cm3|cm³|millilit(?:er|re)s?)(?!\w)|(?P<cubic>mm3|mm³))
-    |(?:(?P<least>{_NUMBER})\s?[-–‑]\s?)?(?P<length>{_SIDE}(?:\s{{0,3}}(?:[x×*]|by)\s{{0,3}}{_SIDE}){{0,2}})(?!\d)
-    |(?P<mark>\d+|[^\w\s*\#\-‐‑–—•"'’‘“”/`.!|\[\]])""",
+    |(?:(?P<least>{_NUMBER})\s?[-–\u2011]\s?)?(?P<length>{_SIDE}(?:\s{{0,3}}(?:[x×*]|by)\s{{0,3}}{_SIDE}){{0,2}})(?!\d)
+    |(?P<mark>\d+|[^\w\s*\#\-\u2010\u2011–—•"'\u2019\u2018“”/`.!|\[\]])""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SPELLINGS = (("oedem", "edem"), ("tumour", "tumor"), ("haem", "hem"), ("centred", "centered"), ("grey", "gray"))

@@ -14,6 +14,8 @@ CONFLICTING = 0.5  # and of a side that the report itself partly contradicts
 # Modality alignment: a tissue can be denied only on a sequence that would show it.
 _SHOWN_BY = {Topic.ENHANCING: (GLOBAL, Sequence.T1C), Topic.EDEMA: (GLOBAL, Sequence.T2, Sequence.FLAIR)}
 _TUMOUR = ("lesion", "whole", "enhancing", "non-enhancing", "satellite")
+_SUBJECT_TOPICS = (Topic.LESION, Topic.EDEMA, Topic.NECROSIS, Topic.EFFACEMENT)
+_CENTRAL = (Location.CORPUS_CALLOSUM, Location.BRAINSTEM, Location.CEREBELLUM)
 _PARTS = {"caudate": "basal ganglia", "putamen": "basal ganglia", "pallidum": "basal ganglia"}
 
 
@@ -118,7 +120,8 @@ class _Summary:
             for found in self.by_topic[Topic.SIZE]
             if min(values(found)) > 0 and max(values(found)) <= LONGEST_LESION_MM
             if found.claim.quantity and found.claim.quantity.bound not in ("under", "over")
-            if len(values(found)) == 3 or any(c.topic in (Topic.LESION, Topic.ENHANCING) for c in found.statement.claims)
+            if len(values(found)) == 3
+            or any(c.topic in (Topic.LESION, Topic.ENHANCING) for c in found.statement.claims)
             or not found.statement.unread
         ]
         # A box that is given only for the oedema is the whole abnormality's.
@@ -141,7 +144,9 @@ class _Summary:
         for found in self._affirmed(Topic.LESION):
             claim, rank = found.claim, found.claim.mention.rank
             counts.append((max(rank + 1 if rank else 1, 1 + claim.mention.other), claim.certainty, found))
-            if claim.name == "plural":
+            # A plural in passing ("compressed by lesions") is loose wording, not a count.
+            leads = all(c.start >= claim.start for c in found.statement.claims if c.topic in _SUBJECT_TOPICS)
+            if claim.name == "plural" and leads:
                 counts.append((2, min(claim.certainty, IMPLIED), found))
         several = [found for found in self._affirmed(Topic.FOCALITY) if found.claim.name.startswith("multi")]
         counts += [(2, found.claim.certainty, found) for found in several]
@@ -163,7 +168,8 @@ class _Summary:
                 for claim, _, _ in self._affirmed(Topic.SITE)
             )
             crosses = any(found.claim.subject in _TUMOUR for found in self._affirmed(Topic.CROSSING))
-            doubtful = side is not Side.BILATERAL and (elsewhere or crosses)
+            central = {f.claim.name for f in sites if f.claim.name in _CENTRAL} - {f.claim.name for f in sided}
+            doubtful = side is not Side.BILATERAL and (elsewhere or crosses or central)
             self._note("side", sided, min(max(f.claim.certainty for f in sided), CONFLICTING if doubtful else 1))
 
     def _compartment(self, sites: list[_Found]) -> None:

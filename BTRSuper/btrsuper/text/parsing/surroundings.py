@@ -66,9 +66,9 @@ def read_entities(sentence: Sentence) -> None:
         first = next((term for term in clause if term.kind in TISSUES or term.kind in ("ventricle", "shift")), None)
         if first is None:
             parts += [term for term in clause if term.kind in own]
-        elif sentence.beside(entity, 1) is first and first.kind == "lesion":  # "a left parotid mass"
-            parts += [term for term in clause if term.kind in own or term is first]
-        elif first.value == "signal" and entity.value == "infarct":  # hyperintensities of small vessel disease
+        elif (sentence.beside(entity, 1) is first and first.kind == "lesion") or (
+            first.value == "signal" and entity.value == "infarct"
+        ):  # "a left parotid mass"
             parts += [term for term in clause if term.kind in own or term is first]
         elif (before := sentence.beside(entity, -1)).kind == "side":
             parts.append(before)

@@ -79,7 +79,16 @@ class Tumour:
                 found.append((term.start, self.mention)) if term.index == 0 else None
             elif term.kind == "rank":
                 noun = sentence.beside(term, 1, _BEFORE_NOUN | {"number"})
-                if noun.kind in TISSUES - {"lesion"} or noun.kind in ("entity", "ventricle", "state"):
+                alone = sentence.beside(term, 1).kind in (
+                    "number",
+                    "verb",
+                    "of",
+                    "pause",
+                    "length",
+                    "bound",
+                    "relation",
+                )
+                if noun.kind != "lesion" and not (alone or (term.value.isdigit() and noun.kind not in TISSUES)):
                     term.used = not term.value.isdigit()
                     continue
                 plural = "many" in noun.value or sentence.beside(term, 1).kind == "number"
@@ -198,7 +207,9 @@ class Tumour:
             nouns = here or [noun for noun in self.nouns if noun.index < term.index]
             kinds = [noun.kind for noun in nouns] or ["lesion"]
             subject = "lesion" if "lesion" in kinds and not (here and kinds[0] != "enhancing") else kinds[0]
-            sentence.claim(Topic.SIZE, term, present=True, subject=_SUBJECTS.get(subject, subject), quantity=term.quantity)
+            sentence.claim(
+                Topic.SIZE, term, present=True, subject=_SUBJECTS.get(subject, subject), quantity=term.quantity
+            )
         for term in sentence.unused("volume", "percent", "most"):
             parts = [noun for noun in self.nouns if noun.kind not in ("lesion", "whole")]
             here = [noun for noun in parts if noun.clause == term.clause]

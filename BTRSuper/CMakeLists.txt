@@ -86,6 +86,13 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/segmentation/weights.py
   btrsuper/text/__init__.py
   btrsuper/text/brain.py
+  btrsuper/text/checking/__init__.py
+  btrsuper/text/checking/judging.py
+  btrsuper/text/checking/lesion.py
+  btrsuper/text/checking/mass_effect.py
+  btrsuper/text/checking/omissions.py
+  btrsuper/text/checking/review.py
+  btrsuper/text/checking/verdicts.py
   btrsuper/text/findings.py
   btrsuper/text/key_slices.py
   btrsuper/text/llm/__init__.py

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from btrsuper.vocabulary import Eloquence, Location
 
 PROPORTIONS = ("none", "<5%", "6-33%", "34-67%", "68-95%", ">95%", "100%")
+THICK_MM = 3.0  # F11: an enhancing margin is thick from here
 NO, YES, NOT_APPLICABLE, NONE = "no", "yes", "n/a", "none"
 BOTH_SIDES = "centre or bilateral"
 _NO_YES = (NO, YES)

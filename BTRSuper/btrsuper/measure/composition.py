@@ -5,10 +5,9 @@ import numpy as np
 from btrsuper.measure.evidence import Evidence
 from btrsuper.measure.shapes import distances_mm, outer_surface, surface, volume_ml
 from btrsuper.result import Feature
-from btrsuper.vasari import NO, NONE, YES, proportion
+from btrsuper.vasari import NO, NONE, THICK_MM, YES, proportion
 from btrsuper.vocabulary import Tissue
 
-THICK_MM = 3.0
 CENTRES_MM, SURFACE_MM = 0.6, 0.85  # what voxel centres and one layer of voxels add to a distance, as found on balls
 PATCHY_SHARE = 0.2  # enhancement as a share of the core
 SOLID_SHARE = 0.05  # necrosis as a share of itself and the enhancement, below which there is no ring

@@ -77,3 +77,4 @@ class Statement:
     claims: tuple[Claim, ...] = ()
     unread: tuple[str, ...] = ()
     context: bool = False
+    refers_back: bool = False  # it opens with "it" or "this"

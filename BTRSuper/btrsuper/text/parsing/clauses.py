@@ -15,6 +15,7 @@ HEADS = TISSUES | {
 QUANTITIES = frozenset({"length", "volume", "percent", "number"})
 _ANATOMY = frozenset({"side", "place", "lobe", "horn", "end", "ventricle", "tissue", "eloquent", "surface"})
 _ADJECTIVES = frozenset({"grade", "count", "rank", "quality", "pattern", "side", "focality", "thickness"})
+_DENIABLE = ("place", "side", "direction", "pattern", "thickness", "ventricle", "horn", "surface", "count")
 _HORN_OF = {"frontal": "frontal horn", "temporal": "temporal horn", "occipital": "atrium"}
 _NOTHING = Term("", "", 0, 0)
 
@@ -112,29 +113,39 @@ class Sentence:
         return not (term.value == "comma" and before.kind in _ADJECTIVES and describes)
 
     def _negate(self, negation: Term) -> None:
-        scope = [] if negation.value == "after" else list(self._scope(negation))
-        if not any(term.kind in HEADS or term.kind in ("place", "pattern", "thickness") for term in scope):
-            if self.beside(negation, 1).kind in ("unknown", "grade"):  # "not concentrated", "not significant"
-                head = self.before(negation, HEADS)
-                if head and self.beside(negation, 1).value == "notable":
-                    head.negated = negation.used = True
-                return
-            scope = self.clauses[negation.clause]  # "necrosis is not seen"
-            for clause in reversed(self.clauses[: negation.clause]):  # "edema and necrosis are absent"
-                if scope[0].kind != "and" and scope[0].value != "comma":
-                    break
-                if any(term.kind == "verb" for term in clause) or not any(t.value == "plural" for t in scope):
-                    break
-                scope = clause + scope
-            heads = [term for term in scope if term.kind in HEADS]
-            if not heads:
-                return
-            # "Edema around the mass is absent" does not deny the mass.
-            scope = [term for term in scope if term.kind != "lesion" or term is heads[0]]
-        negation.used = True
+        ahead = [] if negation.value == "after" else list(self._scope(negation))
+        ahead = [term for term in ahead if not self._is_given(term)]
+        denied = [term for term in ahead if term.kind in HEADS or term.kind in _DENIABLE]
+        scope = ahead if denied else self._scope_behind(negation, ahead)
+        negation.used = bool(scope)
         for term in scope:
-            definite = term.kind in TISSUES and self.beside(term, -1, _ADJECTIVES | {"place", "lobe"}).value == "the"
-            term.negated = not (definite and term.index > negation.index)
+            term.negated = True
+
+    def _is_given(self, term: Term) -> bool:
+        """In "no enhancement of the left frontal mass", all after "the" is taken for granted."""
+        words = _ADJECTIVES | {"place", "lobe"}
+        noun = term if term.kind in TISSUES else self.beside(term, 1, words) if term.kind in words else _NOTHING
+        return noun.kind in TISSUES and self.beside(term, -1, words).value == "the"
+
+    def _scope_behind(self, negation: Term, ahead: list[Term]) -> list[Term]:
+        """What "is not seen" and "is absent" deny. "Without deformity" and "not concentrated" deny nothing known."""
+        after = self.beside(negation, 1)
+        if after.kind and negation.value in ("", "before"):
+            return []
+        if after.kind in ("unknown", "grade"):
+            head = self.before(negation, HEADS)
+            return [head] if head and after.value == "notable" else []
+        scope = self.clauses[negation.clause]
+        for clause in reversed(self.clauses[: negation.clause]):  # "edema and necrosis are absent"
+            listed = scope[0].kind == "and" or scope[0].value == "comma"
+            if not listed or any(t.kind == "verb" for t in clause) or not any(t.value == "plural" for t in scope):
+                break
+            scope = clause + scope
+        if any(term.kind == "relation" for term in ahead):  # "the cortex is not involved", "the mass does not invade"
+            scope = [term for term in scope if term.kind not in TISSUES]
+        heads = [term for term in scope if term.kind in HEADS or term.kind == "place"]
+        # "Edema around the mass is absent" does not deny the mass.
+        return [term for term in scope if term is heads[0] or not self._is_given(term)] if heads else []
 
     def _scope(self, negation: Term) -> Iterator[Term]:
         """Forwards to the end of the clause, and on through a list such as "no edema, necrosis or shift"."""
@@ -142,7 +153,8 @@ class Sentence:
         for at, term in enumerate(rest):
             if term.kind in ("stop", "negation"):
                 return
-            if term is self.clauses[term.clause][0] and not self._continues(term, rest[at + 1 :], verb):
+            joint = term is self.clauses[term.clause][0] and (at or term.value)  # "without causing" goes on
+            if joint and not self._continues(term, rest[at + 1 :], verb):
                 return
             verb |= term.kind == "verb"
             yield term

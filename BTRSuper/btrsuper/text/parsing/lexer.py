@@ -70,6 +70,9 @@ def terms_of(text: str, start: int, end: int) -> list[Term]:
                 entry, last = phrases[phrase], reach
         if entry is None:
             terms.append(_outside_lexicon(tokens[at], words[at]))
+        elif entry[0] == "fraction":
+            low, high = map(float, entry[1].split())
+            terms.append(Term("percent", "", tokens[at].start(), tokens[last].end(), Quantity((high,), (1,), low=low)))
         elif entry[0] != "filler":
             terms.append(Term(entry[0], entry[1], tokens[at].start(), tokens[last].end()))
         at = last + 1

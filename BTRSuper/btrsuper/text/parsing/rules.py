@@ -64,14 +64,13 @@ class _Summary:
         return [found for found in self.by_topic[topic] if found.claim.present]
 
     def _denied(self, topic: Topic) -> list[_Found]:
-        """Denials that hold for the whole study: "no edema in the pons" leaves the rest open."""
+        """Denials that hold for the whole study."""
         return [
             found
             for found in self.by_topic[topic]
             if not found.claim.present
             and found.claim.subject != "others"
             and found.section in _SHOWN_BY.get(topic, SECTIONS)
-            and not any(c.topic in (Topic.SITE, Topic.INVASION) and not c.present for c in found.statement.claims)
         ]
 
     def _note(self, key: str, evidence: Iterable[_Found], certainty: float = 1) -> None:

@@ -11,8 +11,8 @@ from btrsuper.text.parsing.tumour import Tumour
 LONGEST_REPORT = 50_000  # characters
 # Kinds that assert nothing by themselves. A term of any other kind must end up in a claim.
 _GRAMMAR = frozenset(
-    {"article", "verb", "stop", "pause", "and", "or", "of", "pronoun", "hedge", "grade", "relation", "lobe"}
-    | {"surrounding", "level", "whole", "now", "from", "confined"}
+    {"article", "verb", "stop", "pause", "and", "or", "of", "pronoun", "hedge", "grade", "lobe"}
+    | {"surrounding", "level", "whole", "now", "from"}
 )
 _READERS = (
     surroundings.read_unassessed,
@@ -38,5 +38,7 @@ def read_statements(text: str) -> list[Statement]:
             reader(sentence)
         mention = Tumour(sentence, mention).mention
         unread = [text[term.start : term.end] for term in sentence.terms if not term.used and term.kind not in _GRAMMAR]
-        statements.append(Statement(text[start:end], start, end, tuple(sentence.claims), tuple(unread)))
+        refers_back = any(term.index == 0 for term in sentence.of("pronoun"))
+        claims = tuple(sentence.claims)
+        statements.append(Statement(text[start:end], start, end, claims, tuple(unread), refers_back=refers_back))
     return statements

@@ -12,7 +12,6 @@ _STATES = {
     "hydrocephalus": [(Topic.ENLARGEMENT, True)],
     "asymmetric": [(Topic.ASYMMETRY, True)],
     "symmetric": [(Topic.ASYMMETRY, False)],
-    "sized": [(Topic.ENLARGEMENT, False)],
     "normal": [(Topic.EFFACEMENT, False), (Topic.ENLARGEMENT, False)],
 }
 Structure = tuple[str, str, Side | None, list[Term]]  # ventricle, horn, side, and the terms that name it
@@ -28,7 +27,7 @@ def read_unassessed(sentence: Sentence) -> None:
         step, term = 1 if marker.index == 0 else -1, marker
         term = sentence.beside(marker, step, ("verb",) if step < 0 else ())
         while term.kind and term.kind != "verb" and not (step < 0 and term.kind in ("stop", "negation")):
-            if term.kind in HEADS or term.kind in ("ventricle", "midline"):
+            if not term.negated and (term.kind in HEADS or term.kind in ("ventricle", "midline")):
                 name = term.value if term.kind in ("entity", "feature") else term.kind
                 sentence.claim(Topic.NOT_ASSESSED, term, marker, name=name)
             term = sentence.beside(term, step)
@@ -94,7 +93,7 @@ def read_shift(sentence: Sentence) -> None:
         if not way and (before := sentence.beside(head, -1, ("midline",))).value in ("left", "right"):
             way = before
         marker = next((term for term in parts if term.kind == "level"), None)
-        levels = [term for term in parts if term.kind == "landmark" or (marker and term.kind == "ventricle")]
+        levels = [term for term in parts if term.kind == "landmark" or (marker and term.kind in ("ventricle", "place"))]
         level = levels[0] if levels else None
         sentence.claim(
             Topic.SHIFT,
@@ -125,7 +124,7 @@ def read_ventricles(sentence: Sentence) -> None:
         for ventricle, horn, side, terms in structures:
             for topic, present in _STATES[state.value][: 1 if state.negated else None]:
                 fields = {"subject": ventricle, "name": horn, "side": side, "grade": sentence.grade(state)}
-                if state.negated and state.value in ("normal", "sized"):
+                if state.negated and state.value == "normal":
                     sentence.claim(Topic.OTHER, state, *terms, name="abnormal ventricles")
                 else:
                     sentence.claim(topic, state, *terms, present=present != state.negated, **fields)
@@ -148,8 +147,7 @@ def _structures(sentence: Sentence, clause: list[Term]) -> list[Structure]:
 
     def close(ventricle: Term | None) -> None:
         kind = ventricle.value if ventricle and not horns else "lateral"
-        for horn, own in list(horns) or [(ventricle, sides)]:
-            assert horn
+        for horn, own in horns if horns or not ventricle else [(ventricle, sides)]:
             for side in own or sides or [None]:  # type: ignore[list-item]
                 terms = [term for term in (horn, ventricle, side) if term]
                 found.append((kind, horn.value if horns else "", side_of(side) if side else None, terms))

@@ -1,5 +1,7 @@
 """Claims about the tumour: its lesions, tissues, measurements and sites."""
 
+from itertools import takewhile
+
 from btrsuper.text.parsing.claims import Mention, Topic
 from btrsuper.text.parsing.clauses import HEADS, TISSUES, Sentence
 from btrsuper.text.parsing.lexer import Quantity, Term
@@ -13,8 +15,9 @@ _BEFORE_NOUN = frozenset(
 )
 _SUBJECTS = {"unenhancing": "non-enhancing"}
 _TOPICS = {"edema": Topic.EDEMA, "necrosis": Topic.NECROSIS, "satellite": Topic.SATELLITES}
+_PLACING = (Topic.SITE, Topic.INVASION, Topic.ELOQUENCE, Topic.CROSSING, Topic.COMPARTMENT, Topic.OTHER)
+_LIMITS = ("cross", "side", "place", "direction")
 _ONE, _SEVERAL = Quantity((1,), (0,)), Quantity((2,), (0,), bound="over")
-_MOST = Quantity((50,), (1,), bound="over")
 
 
 class Tumour:
@@ -26,6 +29,7 @@ class Tumour:
         self.nouns = [term for term in tissues if not self._described(term)]
         first = len(sentence.claims)
         mentions = self._mentions()
+        self._limited_denials()
         self._counts()
         self._enhancement()
         self._tissues()
@@ -75,7 +79,11 @@ class Tumour:
     def _mentions(self) -> list[tuple[int, Mention]]:
         sentence, found = self.sentence, []
         for term in sentence.of("lesion", "rank", "pronoun"):
-            if term.kind == "pronoun":
+            label = sentence.beside(term, 1)
+            if term.index == 0 and term.kind == "lesion" and label.kind == "number" and label.quantity:  # "Lesion 2:"
+                found.append((term.start, Mention(term.start, other=label.quantity != _ONE)))
+                label.used = True
+            elif term.kind == "pronoun":
                 found.append((term.start, self.mention)) if term.index == 0 else None
             elif term.kind == "rank":
                 noun = sentence.beside(term, 1, _BEFORE_NOUN | {"number"})
@@ -88,7 +96,7 @@ class Tumour:
                     "bound",
                     "relation",
                 )
-                if noun.kind != "lesion" and not (alone or (term.value.isdigit() and noun.kind not in TISSUES)):
+                if noun.kind != "lesion" and not (alone or (term.value.isdigit() and noun.kind in ("verb", "pause"))):
                     term.used = not term.value.isdigit()
                     continue
                 plural = "many" in noun.value or sentence.beside(term, 1).kind == "number"
@@ -104,6 +112,14 @@ class Tumour:
                 elif not found:
                     found.append((term.start, Mention(term.start) if self.mention.plural else self.mention))
         return found
+
+    def _limited_denials(self) -> None:
+        """ "No edema crosses the midline" and "no lesion on the left" do not say that there is none."""
+        for term in self.sentence.unused(*TISSUES):
+            if term.negated:
+                later = (other for other in self.sentence.clauses[term.clause] if other.index > term.index)
+                rest = takewhile(lambda other: other.kind != "or", later)
+                term.used = any(other.negated and other.kind in _LIMITS for other in rest)
 
     def _counts(self) -> None:
         sentence = self.sentence
@@ -121,21 +137,27 @@ class Tumour:
                 sentence.claim(Topic.COUNT, term, subject="others", quantity=quantity)
             elif noun.kind == "lesion" or (term.value == "one" and sentence.of("lesion")):
                 sentence.claim(Topic.COUNT, term, subject="lesion", quantity=quantity)
-            elif term.quantity == _ONE and (sentence.of("rank") or noun.kind in ("verb", "")):  # "the larger one"
+            elif term.quantity == _ONE and (
+                sentence.of("rank", "length") or noun.kind in ("verb", "")
+            ):  # "the larger one"
                 term.used = True
 
     def _enhancement(self) -> None:
         sentence = self.sentence
         for term in sentence.unused("thickness"):
-            if head := sentence.owner(term, ("enhancing",)) or sentence.near(term, ("pattern",)):
+            after = sentence.beside(term, 1, ("pause", "bound", "length", "pattern", "grade", "quality"))
+            head = after if after.kind == "enhancing" else sentence.owner(term, ("enhancing",))
+            if head := head or sentence.near(term, ("pattern",)):
                 lengths = [t for t in sentence.unused("length") if -1 <= t.clause - term.clause <= 1]
                 lengths = [t for t in lengths if abs(t.index - term.index) <= 3 and len(t.quantity.values) == 1]  # type: ignore[union-attr]
                 length = lengths[0] if lengths else None
                 quantity = length.quantity if length else None
                 sentence.claim(Topic.RIM, term, length, name=term.value, quantity=quantity)
-                head.used = head.used or head.kind == "pattern" or term.negated
+                head.used = head.used or head.kind == "pattern" or (term.negated and head.negated)
         for term in sentence.unused("pattern"):
             head = sentence.near(term, ("enhancing",))
+            if not head and len(sentence.clauses[term.clause]) == 2:  # "enhancement is marked and solid"
+                head = sentence.before(term, ("enhancing",))
             between = sentence.beside(term, 1, ("pattern", "grade", "and", "or", "pause"))
             if head := between if between.kind == "enhancing" else head:
                 sentence.claim(Topic.PATTERN, term, head if term.negated else None, name=term.value)
@@ -173,7 +195,21 @@ class Tumour:
                 sentence.claim(_TOPICS[term.kind], term, grade=sentence.grade(term), name="signal" * signal)
         for term in sentence.unused("lesion"):
             others = term.negated and sentence.near(term, ("rank",))
-            if term.negated and sentence.near(term, ("cross", "relation")):  # "no lesion crosses the midline"
+            kinds = (
+                "relation",
+                "focality",
+                "count",
+                "compartment",
+                "quality",
+                "feature",
+                "unenhancing",
+                "side",
+                "place",
+            )
+            adjective = sentence.beside(term, -1, ("grade", "lobe", "rank", "or"))
+            if term.negated and (
+                adjective.kind in kinds or sentence.beside(term, 1).kind == "relation"
+            ):  # "no cystic mass"
                 term.used = True
             else:
                 subject = "others" if others else "lesion"
@@ -210,7 +246,7 @@ class Tumour:
             sentence.claim(
                 Topic.SIZE, term, present=True, subject=_SUBJECTS.get(subject, subject), quantity=term.quantity
             )
-        for term in sentence.unused("volume", "percent", "most"):
+        for term in sentence.unused("volume", "percent"):
             parts = [noun for noun in self.nouns if noun.kind not in ("lesion", "whole")]
             here = [noun for noun in parts if noun.clause == term.clause]
             earlier = [noun for noun in parts if noun.index < term.index]
@@ -224,7 +260,7 @@ class Tumour:
             else:
                 continue
             topic = Topic.VOLUME if term.kind == "volume" else Topic.SHARE
-            sentence.claim(topic, term, subject=_SUBJECTS.get(subject, subject), quantity=term.quantity or _MOST)
+            sentence.claim(topic, term, subject=_SUBJECTS.get(subject, subject), quantity=term.quantity)
 
     def _crossing(self) -> None:
         sentence = self.sentence
@@ -256,10 +292,16 @@ class Tumour:
                 continue
             elif term.kind in ("side", "direction", "offset"):
                 after = sentence.beside(term, 1, ("side", "and", "or", "end"))
+                if term.value == "both" and sentence.beside(term, 1).kind in (
+                    "side",
+                    "article",
+                ):  # "both left and right"
+                    term.used = True
+                    continue
                 sides = [*sides, term] if sentence.beside(term, -1, ("and", "or")) in sides else [term]
                 if after.kind not in ("place", "ventricle", "horn"):
                     if term.value == "both" and after.kind != "lobe":
-                        term.used = after.kind in TISSUES
+                        term.used = after.kind in HEADS
                     elif spoken_of:
                         self._site(term, "", term, relation)
             elif term.kind in ("place", "ventricle", "horn") and spoken_of:
@@ -272,7 +314,7 @@ class Tumour:
             elif term.kind == "relative" and spoken_of:
                 sentence.claim(Topic.SITE, term, name=term.value, relation=relation, subject=self._subject(term))
             elif term.kind == "tissue":
-                near = relation == "near" and term.value != "ependyma"
+                near = relation == "near" and term.value != "ependyma" and not term.negated
                 topic = Topic.OTHER if near else Topic.INVASION
                 sentence.claim(topic, term, name=term.value, subject=self._subject(term))
             elif term.kind == "eloquent":
@@ -280,6 +322,11 @@ class Tumour:
             elif term.kind in ("surface", "landmark") and any(noun.kind == "lesion" for noun in self.nouns):
                 sentence.claim(Topic.COMPARTMENT, term, name="surface", relation=relation)
                 relation = ""
+
+        placed = [claim for claim in sentence.claims if claim.topic in _PLACING]
+        for term in sentence.unused("relation", "confined"):  # "it invades the brain" names nothing that is known
+            first, last = sentence.clauses[term.clause][0].start, sentence.clauses[term.clause][-1].end
+            term.used = any(claim.start < last and claim.end > first for claim in placed)
 
     def _site(self, term: Term, name: str, side: Term | None, relation: str) -> None:
         sentence = self.sentence
@@ -297,6 +344,8 @@ class Tumour:
 
     def _descriptions(self) -> None:
         sentence = self.sentence
+        for term in sentence.unused("inner"):
+            term.used = bool(sentence.of("necrosis", "unenhancing", "feature", "quality"))
         for term in sentence.unused("compartment"):
             sentence.claim(Topic.COMPARTMENT, term, name=term.value)
         for term in sentence.unused("focality"):

@@ -1,0 +1,79 @@
+"""A report, marked statement by statement against a result."""
+
+from dataclasses import dataclass
+
+from btrsuper.result import Result
+from btrsuper.text.checking.judging import Judge
+from btrsuper.text.checking.omissions import Omission, omissions
+from btrsuper.text.checking.verdicts import Judgement, Verdict, worst
+from btrsuper.text.findings import draft_findings, findings_document
+from btrsuper.text.parsing import Statement, read_statements
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A statement with its verdict. `notes` give our values, or say what was not measured or not understood."""
+
+    text: str
+    start: int
+    end: int
+    verdict: Verdict
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Review:
+    """`skipped` is history, technique and the like. `str()` gives the text that `check-report` prints."""
+
+    statements: list[Marked]
+    omissions: list[Omission]
+    skipped: list[str]
+
+    @property
+    def supported(self) -> bool:
+        return all(statement.verdict is Verdict.AGREES for statement in self.statements)
+
+    @property
+    def summary(self) -> str:
+        counts = [sum(statement.verdict is verdict for statement in self.statements) for verdict in Verdict]
+        return "{} agree, {} not measurable, {} disagree; {} omitted.".format(*counts, len(self.omissions))
+
+    def __str__(self) -> str:
+        rows = [("not findings", text) for text in self.skipped]
+        for statement in self.statements:
+            label = statement.verdict.upper() if statement.verdict is Verdict.DISAGREES else statement.verdict
+            rows += [(label, statement.text), *(("", f"-> {note}") for note in statement.notes)]
+        rows += [("omitted", f"{omission.finding}: {omission.measured}") for omission in self.omissions]
+        lines = [f"{label:16}{''.join(filter(str.isprintable, ' '.join(text.split())))}" for label, text in rows]
+        return "\n".join([*lines, "", self.summary])
+
+
+def check_report(result: Result, text: str, tolerance_mm: float = 0) -> Review:
+    """Mark each statement as agreeing, disagreeing or not measurable, and list the findings that are left out.
+
+    Numbers must match within their rounding; lengths may differ by `tolerance_mm` more.
+    """
+    statements, own = read_statements(text), read_statements(str(draft_findings(result)))
+    judge, document = Judge(result, statements, tolerance_mm), findings_document(result)
+    # Our notices and reasons are in words that the parser need not know.
+    ours = {" ".join(statement.text.split()) for statement in (*read_statements(document), *own)}
+    marked = []
+    for statement in statements:
+        if not statement.context:
+            found = mark(statement, judge)
+            quoted = found.verdict is Verdict.NOT_MEASURABLE and " ".join(statement.text.split()) in ours
+            marked.append(Marked(found.text, found.start, found.end, Verdict.AGREES) if quoted else found)
+    skipped = [statement.text for statement in statements if statement.context]
+    return Review(marked, omissions(own, Judge(result, own), statements, judge), skipped)
+
+
+def mark(statement: Statement, judge: Judge) -> Marked:
+    """A statement is as good as its worst claim, and is never passed unless every word of it was understood."""
+    judgements = [judge(claim, statement) for claim in statement.claims]
+    if statement.unread or not judgements:
+        words = ", ".join(dict.fromkeys(statement.unread))
+        judgements.append(Judgement(Verdict.NOT_MEASURABLE, f"not understood{': ' * bool(words)}{words}"))
+    faults = sorted((one for one in judgements if one.note), key=lambda one: -one.severity)
+    notes = (f"measured: {one.note}" if one.verdict is Verdict.DISAGREES else one.note for one in faults)
+    verdict = worst(*judgements).verdict
+    return Marked(statement.text, statement.start, statement.end, verdict, tuple(dict.fromkeys(notes)))

@@ -1,43 +1,80 @@
-"""Dice of the model against experts' masks, through the same path as `btrsuper analyze`."""
+"""The model against studies' masks, through the same steps as `btrsuper analyze`."""
 
 import argparse
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from btrsuper.anatomy.head import prepare_head
+from btrsuper.anatomy.head import Head
 from btrsuper.devices import choose_device
-from btrsuper.imaging.resampling import resample_labels
-from btrsuper.imaging.study import find_sequences, read_study
+from btrsuper.imaging.resampling import as_tensor
+from btrsuper.imaging.volume import Volume, bounding_box
+from btrsuper.runtime import tune_process
 from btrsuper.segmentation.prediction import segment
 from btrsuper.segmentation.weights import BUNDLED, load_weights
-from btrsuper.training.cases import find_masks
-from btrsuper.vocabulary import REGIONS
+from btrsuper.training.augmentation import thicken_slices
+from btrsuper.training.cases import find_examples, read_example
+from btrsuper.training.losses import dice
+from btrsuper.vocabulary import REGIONS, Sequence
+
+WORST_HD95_MM = 373  # what BraTS gives when one of the two masks is empty
+Scores = dict[str, list[float]]
 
 
-def dice(found: np.ndarray, true: np.ndarray) -> float:
-    """1 where both are empty, as BraTS scores it."""
-    total = np.count_nonzero(found) + np.count_nonzero(true)
-    return 2 * np.count_nonzero(found & true) / total if total else 1.0
+def overlap(found: Volume, true: np.ndarray) -> Scores:
+    return {"Dice": [dice(np.isin(found.array, part), np.isin(true, part)) for part in REGIONS.values()]}
+
+
+def organisers() -> Callable[[Volume, np.ndarray], Scores]:
+    """The BraTS organisers' own evaluation of untreated tumours: `pip install BraTS-evaluation`."""
+    from brats_evaluation import config_path
+    from panoptica import Panoptica_Evaluator
+
+    evaluator = Panoptica_Evaluator.load_from_config(str(config_path("GoAT")))
+
+    def score(found: Volume, true: np.ndarray) -> Scores:
+        box = bounding_box(found.array | true, 2)
+        groups = evaluator.evaluate(found.array[box], true[box], voxelspacing=tuple(found.grid.spacing_mm))
+        regions = [groups[name].to_dict() for name in ("wt", "tc", "et")]
+        keys = {"BraTS Dice": "global_bin_dsc", "HD95": "global_bin_hd95", "lesion-wise Dice": "sq_dsc"}
+        return {name: [min(region[key], WORST_HD95_MM) for region in regions] for name, key in keys.items()}
+
+    return score
+
+
+def degrade(head: Head, sequences: list[Sequence], slices_mm: float | None) -> Head:
+    images = {name: head.images[name] for name in sequences}
+    if slices_mm:
+        thickness = slices_mm / head.brain.grid.spacing_mm[2]
+        for name, image in images.items():
+            images[name] = image.with_array(
+                thicken_slices(as_tensor(image.array), 2, thickness).numpy() * head.brain.array
+            )
+    return replace(head, images=images)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path, help="folder of study folders, each with four sequences and a mask")
     parser.add_argument("--weights", type=Path, default=BUNDLED)
+    parser.add_argument("--sequences", nargs="+", type=Sequence, default=list(Sequence), help="hide the others")
+    parser.add_argument("--slices-mm", type=float, help="average into axial slices this thick")
+    parser.add_argument("--brats", action="store_true", help="add HD95 and lesion-wise Dice, from BraTS-evaluation")
     options = parser.parse_args()
+    tune_process()
 
-    networks, scores = load_weights(options.weights), []
+    networks, scorers, rows = load_weights(options.weights), [overlap, *([organisers()] if options.brats else [])], []
     print(f"{'':24}", *(f"{name:>10}" for name in REGIONS))
-    for mask in find_masks(options.root):
-        study = read_study(find_sequences(mask.parent), mask)
-        assert study.mask is not None
-        head = prepare_head(study)
-        found = segment(head, networks, choose_device()).moved(head.alignment.head_to_world)
-        labels = resample_labels(found, study.mask.grid).array
-        scores.append([dice(np.isin(labels, part), np.isin(study.mask.array, part)) for part in REGIONS.values()])
-        print(f"{mask.parent.name:24}", *(f"{score:10.3f}" for score in scores[-1]), flush=True)
-    print(f"{f'mean of {len(scores)}':24}", *(f"{score:10.3f}" for score in np.mean(scores, axis=0)))
+    for example in find_examples([options.root]):
+        head, true, _ = read_example(example, None)
+        found = segment(degrade(head, options.sequences, options.slices_mm), networks, choose_device())
+        rows.append({name: scores for scorer in scorers for name, scores in scorer(found, true).items()})
+        print(f"{example.folder.name:24}", *(f"{score:10.3f}" for score in rows[-1]["Dice"]), flush=True)
+    for name in rows[0]:
+        for summary, of in (("mean", np.nanmean), ("median", np.nanmedian)):
+            print(f"{f'{summary} {name}':24}", *(f"{score:10.3f}" for score in of([row[name] for row in rows], axis=0)))
 
 
 if __name__ == "__main__":

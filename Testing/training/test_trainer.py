@@ -1,19 +1,27 @@
+import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.nn import functional
 
 from btrsuper import InputError
+from btrsuper.cli import main
 from btrsuper.segmentation.inputs import Stage
 from btrsuper.segmentation.weights import BUNDLED, load_weights
 from btrsuper.training.augmentation import CHANCE, random_patch, thicken_slices
-from btrsuper.training.cases import find_masks, load_case
+from btrsuper.training.cases import find_examples, load_case
 from btrsuper.training.losses import mask_loss
-from btrsuper.training.trainer import Recipe, train
+from btrsuper.training.recipe import Recipe
+from btrsuper.training.trainer import train
+from btrsuper.vocabulary import Sequence
 
-SHORT = Recipe(steps=6, batch_size=2, patch_voxels=32, checkpoint_every=3)
+SHORT = Recipe(steps=6, batch_size=2, patch_voxels=32, checkpoint_every=2, pseudo_labels=True)
+TEXT = "Multiple enhancing intra-axial masses with surrounding edema, the largest 32 x 40 x 28 mm."
 
 
 @pytest.fixture(scope="module")
@@ -23,38 +31,92 @@ def root(synthetic, tmp_path_factory):
     return folder
 
 
-def test_a_killed_run_resumes_to_the_same_weights(root, tmp_path):
+@pytest.fixture(scope="module")
+def reported(synthetic, tmp_path_factory):
+    """The same images, with a report in place of the mask."""
+    folder = tmp_path_factory.mktemp("reported")
+    (folder / "John Doe").mkdir()
+    for name in Sequence:
+        (folder / "John Doe" / f"{name}.nii.gz").symlink_to(synthetic / f"synthetic_{name}.nii.gz")
+    (folder / "John Doe" / "report.txt").write_text(TEXT)
+    return folder
+
+
+def curves(out):
+    events = EventAccumulator(str(out / "curves" / "coarse")).Reload()
+    return {tag: [(point.step, point.value) for point in events.Scalars(tag)] for tag in events.Tags()["scalars"]}
+
+
+def test_a_killed_run_resumes_to_the_same_weights(root, reported, tmp_path):
     def kill(message):
-        if message.startswith("fine: step 3"):
+        if message.startswith("coarse: step 4"):
             raise KeyboardInterrupt
 
+    def run(out, recipe=replace(SHORT, weights=BUNDLED, pretraining=0.5), **more):  # noqa: B008
+        return train([root, reported], tmp_path / out, recipe, [Stage.COARSE], device="cpu", **more)
+
     with pytest.raises(KeyboardInterrupt):
-        train(root, tmp_path / "killed", SHORT, device="cpu", progress=kill)
+        run("killed", progress=kill)
     messages = []
-    resumed = train(root, tmp_path / "killed", SHORT, device="cpu", progress=messages.append)
-    assert [message[:12] for message in messages] == ["fine: readin", "fine: step 6"]
-    assert resumed.read_bytes() == train(root, tmp_path / "straight", SHORT, device="cpu").read_bytes()
-    assert b"Jane" not in resumed.read_bytes()
+    resumed = run("killed", progress=messages.append)
+    assert [message[:14] for message in messages] == ["coarse: readin", "coarse: step 6"]
+    assert resumed.read_bytes() == run("straight").read_bytes()
+    assert b"Doe" not in resumed.read_bytes()
+    drawn = curves(tmp_path / "killed")
+    assert [step for step, _ in drawn["loss/masks"]] == [2, 3, 4, 6]
+    assert [(step, value > 0) for step, value in drawn["loss/count"]] == [(4, True), (6, True)]  # one mass, not two
     with pytest.raises(InputError, match="other settings"):
-        train(root, tmp_path / "killed", replace(SHORT, seed=1))
+        run("killed", replace(SHORT, seed=1))
+
+
+def test_reports_change_what_is_learnt_at_both_stages(root, reported, tmp_path):
+    (tmp_path / "reports.json").write_text(json.dumps({"John Doe": "A 15 mm mass that does not enhance."}))
+    recipe = replace(SHORT, steps=1, weights=BUNDLED, pseudo_labels=False)
+    without = load_weights(train([root], tmp_path / "without", recipe))
+    taught = load_weights(train([root, reported], tmp_path / "with", recipe, reports=tmp_path / "reports.json"))
+    assert not any(torch.equal(without[stage].stem.conv.weight, taught[stage].stem.conv.weight) for stage in Stage)
+
+
+def test_two_processes_train_one_network(root, reported, tmp_path):
+    arguments = ["train", root, reported, "--steps", "2", "--patch-voxels", "32", "--stage", "coarse"]
+    arguments += ["--weights", "bundled", "--device", "cpu", "-o"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--standalone"]
+    done = subprocess.run(
+        [*torchrun, "--local-addr", "127.0.0.1", "-m", "btrsuper", *arguments, tmp_path / "two"],
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0 and done.stdout.count("Wrote") == done.stderr.count("step 2 of 2") == 1, done.stderr
+    assert main([*map(str, arguments), str(tmp_path / "one")]) == 0
+    two, one = (load_weights(tmp_path / name / "weights.safetensors")["coarse"].head.weight for name in ("two", "one"))
+    assert 0 < (two - one).abs().max() < 0.02  # the second process's batches counted
+
+
+def test_studies_that_cannot_teach_are_refused(root, reported, tmp_path):
+    (tmp_path / "reports.json").write_text(json.dumps({"someone else": TEXT}))
+    with pytest.raises(InputError, match="No report in"):
+        train([root], tmp_path, reports=tmp_path / "reports.json")
+    with pytest.raises(InputError, match="no study folder with a mask"):
+        train([reported], tmp_path)
 
 
 def test_training_learns(root, tmp_path):
     messages = []
-    train(root, tmp_path, Recipe(80, patch_voxels=32, checkpoint_every=20), [Stage.COARSE], progress=messages.append)
+    train([root], tmp_path, Recipe(80, patch_voxels=32, checkpoint_every=20), [Stage.COARSE], progress=messages.append)
     first, *_, last = (float(message.split("loss ")[1].split(",")[0]) for message in messages[1:])
     assert last < 0.7 * first
 
 
 def test_starting_from_weights_keeps_the_stage_that_is_not_trained(root, tmp_path):
-    before, after = load_weights(), load_weights(train(root, tmp_path, replace(SHORT, weights=BUNDLED), [Stage.FINE]))
+    before, after = load_weights(), load_weights(train([root], tmp_path, replace(SHORT, weights=BUNDLED), [Stage.FINE]))
     assert torch.equal(before["coarse"].head.weight, after["coarse"].head.weight)
     assert 0 < (before["fine"].head.weight - after["fine"].head.weight).abs().max() < 0.05
 
 
 def test_labels_stay_on_their_tissue_under_every_augmentation(root, monkeypatch):
     monkeypatch.setattr("btrsuper.training.augmentation.CHANCE", dict.fromkeys(CHANCE, 0.5))
-    case, rng = load_case(find_masks(root)[0], None, Stage.FINE), np.random.default_rng(0)
+    case, rng = load_case(find_examples([root])[0], None, Stage.FINE), np.random.default_rng(0)
     contrasts, dropped = [], 0
     for _ in range(40):
         images, target = random_patch(case, Stage.FINE, 32, rng)
@@ -78,3 +140,11 @@ def test_the_loss_is_cross_entropy_plus_dice():
     assert mask_loss(30 * target, target) == pytest.approx(0, abs=1e-4)
     blank = torch.zeros_like(target)
     assert mask_loss(blank, target) - functional.cross_entropy(blank, labels) == pytest.approx(0.5, abs=0.02)
+
+
+def test_unknown_voxels_teach_nothing():
+    labels = torch.randint(4, (1, 8, 8, 8), generator=torch.manual_seed(0))
+    target, logits = functional.one_hot(labels).movedim(-1, 1).float(), torch.zeros(1, 4, 8, 8, 8, requires_grad=True)
+    target[:, :, :4] = 0
+    mask_loss(logits, target).backward()
+    assert not logits.grad[:, :, :4].any() and logits.grad[:, :, 4:].all()

@@ -30,7 +30,7 @@ def segment(head: Head, networks: Mapping[Stage, UNet], device: torch.device) ->
 def region_probabilities(head: Head, networks: Mapping[Stage, UNet], device: torch.device) -> list[Volume]:
     """For each box that may hold tumour, the probabilities of the three nested REGIONS."""
     channels = Channels.of(head)
-    coarse_pass, fine_pass = (_Pass(networks[stage], stage, channels, device) for stage in Stage)
+    coarse_pass, fine_pass = (Pass(networks[stage], stage, channels, device) for stage in Stage)
     coarse = coarse_pass(head.alignment.low_mm, head.alignment.high_mm)
     refined = []
     for box in _candidates(coarse.array[0] > CANDIDATE_PROBABILITY, round(CONTEXT_MM / Stage.COARSE.spacing_mm)):
@@ -40,7 +40,7 @@ def region_probabilities(head: Head, networks: Mapping[Stage, UNet], device: tor
     return refined
 
 
-class _Pass:
+class Pass:
     """One network, ready to run on any box of the head frame."""
 
     def __init__(self, network: UNet, stage: Stage, channels: Channels, device: torch.device) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn import functional
@@ -10,7 +11,7 @@ from torch.nn import functional
 from btrsuper.imaging.resampling import as_tensor, filter_axes, gaussian_filters, resample
 from btrsuper.imaging.volume import Grid
 from btrsuper.segmentation.inputs import BRAIN, Stage, standardise
-from btrsuper.training.cases import TISSUES, Case
+from btrsuper.training.cases import Case
 from btrsuper.vocabulary import Sequence
 
 ON_TUMOUR = {Stage.COARSE: 0.5, Stage.FINE: 0.85}  # the share of patches centred near the tumour
@@ -21,16 +22,24 @@ CHANCE = {"thick": 0.15, "bias": 0.4, "contrast": 0.5, "noise": 0.2, "mask": 0.1
 
 
 def random_patch(case: Case, stage: Stage, size: int, rng: Generator) -> tuple[Tensor, Tensor]:
-    """The network's input, and each voxel's share of the four labels."""
-    patch = as_tensor(resample(case.volume, random_grid(case, stage, size, rng)).array)
-    gain = case.gain.copy()
+    """The network's input, and each voxel's share of the four labels; they sum to less than 1 where it is unknown."""
+    assert case.shares is not None
+    grid = random_grid(case, stage, size, rng)
+    images, shares = degraded(case, grid, stage, rng), as_tensor(resample(case.shares, grid).array)
+    shares *= images[BRAIN] > 0  # what a bad brain mask has shaved off cannot be found
+    return images, torch.cat([1 - shares.sum(0, keepdim=True), shares[:3]])
+
+
+def degraded(case: Case, grid: Grid, stage: Stage, rng: Generator) -> Tensor:
+    """The network's input on a grid, as some other scanner and protocol might have given it."""
+    patch, gain = as_tensor(resample(case.images, grid).array), case.gain.copy()
     happens = {name: rng.random() < chance for name, chance in CHANCE.items()}
     if happens["mask"]:
         patch = spoil_brain_mask(patch, stage.spacing_mm, rng)
     for channel in range(BRAIN):
         image = patch[channel]
         if happens["bias"]:
-            image *= smooth_noise(size, 3, rng).mul(0.08).exp()
+            image *= smooth_noise(grid.shape, 3, rng).mul(0.08).exp()
         if happens["contrast"]:
             gamma = np.exp(rng.normal(0, 0.2))
             image.clamp_(min=0).pow_(gamma)
@@ -43,8 +52,7 @@ def random_patch(case: Case, stage: Stage, size: int, rng: Generator) -> tuple[T
             image[:] = thicken_slices(image, axis, rng.uniform(*SLICE_THICKNESS_MM) / stage.spacing_mm)
     if happens["drop"]:
         gain = drop_sequences(gain, rng)
-    tissues = patch[TISSUES]
-    return standardise(patch[: BRAIN + 1], gain), torch.cat([1 - tissues.sum(0, keepdim=True), tissues])
+    return standardise(patch, gain)
 
 
 def random_grid(case: Case, stage: Stage, size: int, rng: Generator) -> Grid:
@@ -64,9 +72,9 @@ def random_grid(case: Case, stage: Stage, size: int, rng: Generator) -> Grid:
     return Grid.spanning([-half_mm] * 3, [half_mm] * 3, stage.spacing_mm).moved(placement)
 
 
-def smooth_noise(size: int, knots: int, rng: Generator) -> Tensor:
-    noise = as_tensor(rng.standard_normal((1, 1, knots, knots, knots)))
-    return functional.interpolate(noise, size, mode="trilinear", align_corners=True)[0, 0]
+def smooth_noise(shape: tuple[int, ...], knots: ArrayLike, rng: Generator) -> Tensor:
+    noise = as_tensor(rng.standard_normal((1, 1, *np.broadcast_to(knots, 3))))
+    return functional.interpolate(noise, shape, mode="trilinear", align_corners=True)[0, 0]
 
 
 def thicken_slices(image: Tensor, axis: int, thickness: float) -> Tensor:
@@ -78,13 +86,15 @@ def thicken_slices(image: Tensor, axis: int, thickness: float) -> Tensor:
 
 def spoil_brain_mask(patch: Tensor, spacing_mm: float, rng: Generator) -> Tensor:
     """Shave the brain in some places and leave a rind of dura and scalp in others."""
-    size, brain = patch.shape[-1], patch[BRAIN]
+    shape, brain = patch.shape[1:], patch[BRAIN]
     depth = filter_axes(brain, gaussian_filters(brain.shape, 3 / spacing_mm))
-    kept = (depth > (rng.uniform(0.2, 0.6) + 0.25 * smooth_noise(size, 5, rng)).clamp(0.05, 0.85)).float()
+    kept = (depth > (rng.uniform(0.2, 0.6) + 0.25 * smooth_noise(shape, 5, rng)).clamp(0.05, 0.85)).float()
     rind = kept * (1 - brain)
     spoiled = patch * kept
     for channel in range(BRAIN):
-        spoiled[channel] += rind * (rng.uniform(0.2, 1.4) + 0.5 * smooth_noise(size, size // 4, rng)).clamp(min=0)
+        spoiled[channel] += rind * (rng.uniform(0.2, 1.4) + 0.5 * smooth_noise(shape, max(shape) // 4, rng)).clamp(
+            min=0
+        )
     spoiled[BRAIN] = kept
     return spoiled
 

@@ -1,60 +1,121 @@
-"""Studies with masks, held in memory for training."""
+"""Studies with a mask, a report, both or neither, held in memory for training."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from btrsuper.anatomy.head import prepare_head
+from btrsuper.anatomy.head import Head, prepare_head
 from btrsuper.errors import InputError
 from btrsuper.imaging.labels import LabelMap
 from btrsuper.imaging.recognition import MASK, find_image
 from btrsuper.imaging.resampling import resample_labels
 from btrsuper.imaging.study import find_sequences, read_study
 from btrsuper.imaging.volume import Volume
-from btrsuper.segmentation.inputs import BRAIN, Channels, Stage, at_resolution
+from btrsuper.segmentation.inputs import Channels, Stage, at_resolution
+from btrsuper.training.compartments import depth_below_dura
 from btrsuper.vocabulary import REGIONS
 
-TISSUES = slice(BRAIN + 1, None)  # the channels that hold each voxel's share of labels 1, 2 and 3
+if TYPE_CHECKING:
+    from btrsuper.text.parsing import Cues
+
+REPORT = "report.txt"
 CENTRES_PER_REGION = 2000
+UNKNOWN = 4  # a label for voxels that teach nothing
+
+
+@dataclass(frozen=True)
+class Example:
+    """A study folder, and what there is to learn from."""
+
+    folder: Path
+    mask: Path | None
+    cues: "Cues | None"
 
 
 @dataclass(frozen=True)
 class Case:
-    """The network's channels followed by TISSUES, and head-frame points at which to centre patches."""
+    """A study in the head frame, at a stage's resolution.
 
-    volume: Volume
+    `images` are the network's channels. `shares` is each voxel's share of labels 1, 2, 3 and UNKNOWN, and None without
+    a mask. Patches are centred on the points.
+    """
+
+    images: Volume
     gain: np.ndarray
+    depth_mm: Volume
     brain_points_mm: np.ndarray
-    region_points_mm: list[np.ndarray]
+    synthetic: bool
+    cues: "Cues | None" = None
+    shares: Volume | None = None
+    region_points_mm: tuple[np.ndarray, ...] = ()
+
+    @property
+    def bounds_mm(self) -> tuple[np.ndarray, np.ndarray]:
+        """Opposite corners of the brain's box."""
+        points = self.depth_mm.points_mm()
+        return points.min(axis=0).round() - 1, points.max(axis=0).round() + 1
+
+    def labelled(self, labels: Volume, stage: Stage) -> "Case":
+        around = labels.tight(8) if labels.array.any() else labels.cropped((slice(0, 8),) * 3)
+        shares = at_resolution(around.with_array(np.stack([around.array == n for n in (1, 2, 3, UNKNOWN)])), stage)
+        regions = [around.with_array(np.isin(around.array, members)) for members in REGIONS.values()]
+        points = tuple(_spread(region) for region in regions if region.array.any())
+        return replace(self, shares=shares.with_array(shares.array.astype(np.float16)), region_points_mm=points)
 
 
-def find_masks(root: Path) -> list[Path]:
-    """The mask of every study folder directly under `root` that has one."""
-    folders = sorted(path for path in root.glob("*") if path.is_dir())
-    masks = [mask for folder in folders if (mask := find_image(folder, MASK))]
-    if not masks:
-        raise InputError(f"{root} has no study folder with a mask; put each study and its seg.nii.gz in a folder.")
-    return masks
+def find_examples(roots: Iterable[Path], cues: "Mapping[str, Cues] | None" = None) -> list[Example]:
+    """Every folder directly under the roots. Its report is the one that `cues` has under its name, or its REPORT."""
+    examples = []
+    for root in roots:
+        folders = sorted(path for path in root.glob("*") if path.is_dir() and not path.name.startswith("."))
+        if not folders:
+            raise InputError(f"{root} has no study folder; put each study, with its mask or report, in a folder.")
+        for folder in folders:
+            own = (cues or {}).get(folder.name)
+            if own is None and (folder / REPORT).is_file():
+                from btrsuper.text.parsing import read_cues
+
+                [own] = read_cues(folder / REPORT).values()
+            examples.append(Example(folder, find_image(folder, MASK), own))
+    names = Counter(example.folder.name for example in examples)
+    if repeated := [name for name in cues or {} if names[name] > 1]:
+        raise InputError(f"Two studies are named {repeated[0]}, so its report could be either's; rename one.")
+    return examples
 
 
-def load_case(mask: Path, labels: LabelMap | None, stage: Stage) -> Case:
-    study = read_study(find_sequences(mask.parent), mask, labels)
-    assert study.mask is not None
+def read_example(example: Example, labels: LabelMap | None) -> tuple[Head, np.ndarray, bool]:
+    """The head, its Tissue labels (all 0 without a mask), and whether it is synthetic."""
+    study = read_study(find_sequences(example.folder), example.mask, labels)
     head = prepare_head(study)
+    tissue = np.zeros(head.brain.grid.shape, np.uint8)
+    if study.mask:
+        tissue = resample_labels(study.mask.moved(head.alignment.world_to_head), head.brain.grid).array
+    return head, tissue, study.reference.synthetic
+
+
+def load_case(example: Example, labels: LabelMap | None, stage: Stage) -> Case:
+    return as_case(example, *read_example(example, labels), stage)
+
+
+def as_case(example: Example, head: Head, tissue: np.ndarray, synthetic: bool, stage: Stage) -> Case:
     channels = Channels.of(head)
-    tissue = resample_labels(study.mask.moved(head.alignment.world_to_head), head.brain.grid).array
-    stack = np.concatenate([channels.volume.array, [tissue == label for label in (1, 2, 3)]])
-    volume = at_resolution(head.brain.with_array(stack), stage)
-
-    def spread(region: np.ndarray) -> np.ndarray:
-        points = head.brain.with_array(region).points_mm()
-        return points[:: len(points) // CENTRES_PER_REGION + 1].copy()
-
-    regions = [np.isin(tissue, members) for members in REGIONS.values()]
-    return Case(
-        volume.with_array(volume.array.astype(np.float16)),
+    images = at_resolution(channels.volume, stage)
+    depth = depth_below_dura(head.brain, head.alignment.head_to_template)
+    case = Case(
+        images.with_array(images.array.astype(np.float16)),
         channels.gain,
-        spread(head.brain.array),
-        [spread(region) for region in regions if region.any()],
+        depth,
+        _spread(depth),
+        synthetic,
+        example.cues,
     )
+    return case.labelled(head.brain.with_array(tissue), stage) if example.mask else case
+
+
+def _spread(region: Volume) -> np.ndarray:
+    points = region.points_mm()
+    return points[:: len(points) // CENTRES_PER_REGION + 1].copy()

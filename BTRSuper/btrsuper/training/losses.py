@@ -1,5 +1,6 @@
-"""The loss for studies that have masks."""
+"""The loss and the score for studies that have masks."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,16 +12,23 @@ SMOOTHING_VOXELS = 20.0  # makes a region that is absent, and predicted absent, 
 def mask_loss(logits: Tensor, target: Tensor) -> Tensor:
     """Cross-entropy over the four labels plus soft Dice over the BraTS regions; both are (batch, label, x, y, z).
 
-    Dice is averaged between the batch as a whole, which is steady, and each patch, which weighs small tumours.
+    A voxel whose target sums to 0 is unknown and counts for nothing. Dice is averaged between the batch as a whole,
+    which is steady, and each patch, which weighs small tumours.
     """
     log_probability = logits.float().contiguous().log_softmax(1).flatten(2)
     target = target.flatten(2)
     cross_entropy = -(target * log_probability).sum(1).mean()
     membership = torch.tensor([[label in members for label in Tissue] for members in REGIONS.values()]).to(target)
-    predicted, true = membership @ log_probability.exp(), membership @ target
+    predicted, true = membership @ log_probability.exp() * target.sum(1, keepdim=True), membership @ target
     overlap, total = (predicted * true).sum(2), (predicted + true).sum(2)
     return cross_entropy + 1 - (_dice(overlap, total) + _dice(overlap.sum(0), total.sum(0))) / 2
 
 
 def _dice(overlap: Tensor, total: Tensor) -> Tensor:
     return ((2 * overlap + SMOOTHING_VOXELS) / (total + SMOOTHING_VOXELS)).mean()
+
+
+def dice(found: np.ndarray, true: np.ndarray) -> float:
+    """Of two masks; 1 where both are empty, as BraTS scores it."""
+    total = np.count_nonzero(found) + np.count_nonzero(true)
+    return 2 * np.count_nonzero(found & true) / total if total else 1.0

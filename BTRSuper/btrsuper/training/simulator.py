@@ -1,6 +1,6 @@
 """Synthetic studies whose tumours and midline shift are known: the template, bowed, with lesions painted in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +20,7 @@ BOW_FULL_MM, BOW_GONE_MM = 18.0, 70.0  # along x
 
 # Signal with normal white matter at 100, in the order of Sequence. The template's grey values pick the tissue.
 _HEALTHY = {0: (0, 0, 0, 0), 75: (35, 38, 250, 35), 165: (76, 84, 140, 120), 220: (100, 100, 100, 100)}
-_ABNORMAL = {
+ABNORMAL = {
     Tissue.NECROSIS: (55, 58, 225, 140),
     Tissue.EDEMA: (78, 82, 185, 185),
     Tissue.ENHANCING: (74, 195, 160, 165),
@@ -76,20 +76,31 @@ def paint(masses: Iterable[Mass], brain: Volume) -> Volume:
     return brain.with_array(labels * brain.array)
 
 
+def tissue_shares(labels: np.ndarray) -> dict[Tissue, np.ndarray]:
+    """Each abnormal tissue's share of every voxel, with edges as soft as a scanner's."""
+    return {tissue: ndimage.gaussian_filter((labels == tissue).astype(np.float32), 0.7) for tissue in ABNORMAL}
+
+
+def stain(
+    image: np.ndarray, shares: Mapping[Tissue, np.ndarray], signals: Mapping[Tissue, np.ndarray], brain: Volume
+) -> Volume:
+    """The image, whose white matter is at 100, with each tissue's signal mixed in by its share."""
+    mixed = image + sum(share * (signals[tissue] - image) for tissue, share in shares.items())
+    return brain.with_array((10 * mixed.clip(1, 3000) * brain.array).astype(np.int16))
+
+
 def simulate(masses: Iterable[Mass], shift_mm: float = 0.0, seed: int = 0) -> tuple[dict[Sequence, Volume], Volume]:
     """Four skull-stripped sequences and their true segmentation."""
     rng = np.random.default_rng(seed)
     anatomy = template().with_array(sample_at(template(), bow(template(), shift_mm)))
     brain = anatomy.with_array(anatomy.array > min(grey for grey in _HEALTHY if grey) / 4)
     truth = paint(masses, brain)
-    shares = {tissue: ndimage.gaussian_filter((truth.array == tissue).astype(np.float32), 0.7) for tissue in _ABNORMAL}
-    images = {}
+    shares, images = tissue_shares(truth.array), {}
     for channel, name in enumerate(Sequence):
         image = np.interp(anatomy.array, list(_HEALTHY), [signal[channel] for signal in _HEALTHY.values()])
-        image *= 1 - sum(shares.values())
-        image += sum(share * _ABNORMAL[tissue][channel] for tissue, share in shares.items())
-        image += NOISE * rng.standard_normal(image.shape, np.float32)
-        images[name] = brain.with_array((10 * image.clip(min=1) * brain.array).astype(np.int16))
+        noise = NOISE * rng.standard_normal(image.shape, np.float32)
+        signals = {tissue: signal[channel] + noise for tissue, signal in ABNORMAL.items()}
+        images[name] = stain(image + noise, shares, signals, brain)
     return images, truth
 
 

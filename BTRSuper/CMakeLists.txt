@@ -77,7 +77,13 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/measure/ventricles.py
   btrsuper/overrides.py
   btrsuper/pipeline.py
+  btrsuper/research/__init__.py
+  btrsuper/research/factuality.py
+  btrsuper/research/reliability.py
+  btrsuper/research/scores.py
+  btrsuper/research/similarity.py
   btrsuper/result.py
+  btrsuper/reworded.py
   btrsuper/runtime.py
   btrsuper/segmentation/__init__.py
   btrsuper/segmentation/inputs.py
@@ -98,6 +104,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/text/llm/__init__.py
   btrsuper/text/llm/client.py
   btrsuper/text/llm/cues.py
+  btrsuper/text/llm/drafting.py
   btrsuper/text/llm/privacy.py
   btrsuper/text/llm/prompts.py
   btrsuper/text/mass_effect.py
@@ -114,15 +121,27 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/text/parsing/tumour.py
   btrsuper/text/pictures.py
   btrsuper/text/report.py
+  btrsuper/text/rewording.py
   btrsuper/text/sentences.py
   btrsuper/text/tables.py
   btrsuper/training/__init__.py
   btrsuper/training/augmentation.py
   btrsuper/training/cases.py
+  btrsuper/training/compartments.py
+  btrsuper/training/dictation.py
+  btrsuper/training/implants.py
+  btrsuper/training/lessons.py
   btrsuper/training/losses.py
   btrsuper/training/optimiser.py
+  btrsuper/training/pieces.py
+  btrsuper/training/pseudo_labels.py
+  btrsuper/training/recipe.py
+  btrsuper/training/report_losses.py
+  btrsuper/training/run.py
   btrsuper/training/simulator.py
+  btrsuper/training/team.py
   btrsuper/training/trainer.py
+  btrsuper/training/views.py
   btrsuper/vasari.py
   btrsuper/vocabulary.py
   btrsuper/worker.py
@@ -140,6 +159,12 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/atlas/ventricle_zones.nii.gz
   btrsuper/data/lexicon.txt
   btrsuper/data/prompts/cues.txt
+  btrsuper/data/prompts/entailment.txt
+  btrsuper/data/prompts/facts.txt
+  btrsuper/data/prompts/faults.txt
+  btrsuper/data/prompts/long.txt
+  btrsuper/data/prompts/material.txt
+  btrsuper/data/prompts/short.txt
   btrsuper/data/templates/report.html
   btrsuper/data/weights/NOTICE.txt
   btrsuper/py.typed

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from btrsuper.text.parsing import parse_report, read_cues
 
 from btrsuper.devices import choose_device
 from btrsuper.imaging.resampling import resample
@@ -22,6 +21,7 @@ from btrsuper.segmentation.inputs import Channels, Stage
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.prediction import Pass
 from btrsuper.segmentation.weights import save_weights
+from btrsuper.text.parsing import parse_report, read_cues
 from btrsuper.training.cases import Case, Example, as_case, find_examples, read_example
 from btrsuper.training.dictation import dictate
 from btrsuper.training.losses import dice

@@ -11,6 +11,7 @@ from btrsuper.errors import InputError
 from btrsuper.overrides import override
 from btrsuper.result import Result
 from btrsuper.text.findings import draft_findings, findings_document
+from btrsuper.text.rewording import document_with
 from btrsuper.text.tables import vasari_rows
 from btrsuper.vocabulary import Sequence, Status
 from BTRSuperLib import Geometry, Ruler, Segments, Tables
@@ -161,10 +162,7 @@ class Case:
     def reportText(self) -> str:
         """The text of findings.txt, with the reader's edits. Raises InputError unless it can be relied on."""
         result = self.currentResult()
-        document, automatic = findings_document(result), str(draft_findings(result))
-        header, found, footer = document.rpartition(automatic)
-        assert found, "findings.txt holds the draft"
-        return header + self.text + footer if self.findings else document
+        return document_with(result, self.text) if self.findings else findings_document(result)
 
     def currentResult(self) -> Result:
         """The result, if it may be copied or exported."""

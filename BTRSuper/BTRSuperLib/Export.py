@@ -1,14 +1,13 @@
 """From the worker's output folder to the reader's, with the reader's own text in place of the draft."""
 
-import html
 import re
 import shutil
 from pathlib import Path
 
 from btrsuper import documents
 from btrsuper.files import staged
+from btrsuper.text.rewording import page_with
 
-_FINDINGS_BLOCK = re.compile(r'(?<=<div class="findings">).*?(?=</div>)', re.DOTALL)
 LONGEST_NAME = 60
 
 
@@ -16,9 +15,7 @@ def publish(written: Path, folder: Path, document: str, rewritten: str | None) -
     """All of it or none. `rewritten` is the Findings if the reader has typed in them."""
     (written / documents.FINDINGS).write_text(document, encoding="utf-8")
     if rewritten is not None:
-        block = f'{documents.TEXT_EDITED}<p style="white-space: pre-wrap">{html.escape(rewritten)}</p>'
-        page, count = _FINDINGS_BLOCK.subn(lambda _: block, (written / documents.REPORT).read_text(encoding="utf-8"))
-        assert count == 1, "report.html has one block of findings"
+        page = page_with((written / documents.REPORT).read_text(encoding="utf-8"), rewritten, documents.TEXT_EDITED)
         (written / documents.REPORT).write_text(page, encoding="utf-8")
     with staged(folder) as scratch:
         for path in written.iterdir():

@@ -14,18 +14,45 @@ if TYPE_CHECKING:
     from btrsuper.overrides import override
     from btrsuper.pipeline import analyze
     from btrsuper.result import Result
+    from btrsuper.reworded import reword
+    from btrsuper.text.checking import check_report
     from btrsuper.text.findings import draft_findings
+    from btrsuper.text.llm.client import Server
+    from btrsuper.text.llm.drafting import draft_with_llm
+    from btrsuper.text.parsing import parse_report
     from btrsuper.text.tables import btreport_features
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Result", "analyze", "btreport_features", "draft_findings", "override", "redraft"]
 
 # Names are imported on first use, so that importing the package costs nothing.
-_MODULES = dict(
-    zip(
-        __all__, ["errors", "result", "pipeline", "text.tables", "text.findings", "overrides", "documents"], strict=True
-    )
-)
+_MODULES = {
+    "InputError": "errors",
+    "Result": "result",
+    "Server": "text.llm.client",
+    "analyze": "pipeline",
+    "btreport_features": "text.tables",
+    "check_report": "text.checking",
+    "draft_findings": "text.findings",
+    "draft_with_llm": "text.llm.drafting",
+    "override": "overrides",
+    "parse_report": "text.parsing",
+    "redraft": "documents",
+    "reword": "reworded",
+}
+__all__ = [
+    "InputError",
+    "Result",
+    "Server",
+    "analyze",
+    "btreport_features",
+    "check_report",
+    "draft_findings",
+    "draft_with_llm",
+    "override",
+    "parse_report",
+    "redraft",
+    "reword",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from btrsuper.text.parsing import Cues, parse_report
 
 from btrsuper.cli import main
 from btrsuper.imaging.resampling import resample, sample_at
 from btrsuper.segmentation.inputs import Stage
+from btrsuper.text.parsing import Cues, parse_report
 from btrsuper.training.cases import as_case, find_examples, read_example
 from btrsuper.training.compartments import DURAL_MM, depth_below_dura
 from btrsuper.training.dictation import dictate

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from btrsuper.text.parsing import Cues
 
 from btrsuper.imaging.resampling import coordinates
 from btrsuper.imaging.volume import Grid, Volume
+from btrsuper.text.parsing import Cues
 from btrsuper.training.cases import UNKNOWN
 from btrsuper.training.pseudo_labels import pseudo_label
 from btrsuper.vocabulary import Side, Tissue

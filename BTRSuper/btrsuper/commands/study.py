@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from btrsuper.commands import reports
 from btrsuper.commands.options import LABELS_HELP, Commands, computing, say
 from btrsuper.errors import InputError
 from btrsuper.vocabulary import Sequence, Step
@@ -33,11 +34,13 @@ def add(commands: Commands) -> None:
     about = analyze.add_argument_group("about the patient, passed through to the result")
     for field in _PATIENT:
         about.add_argument(f"--{field.replace('_', '-')}")
+    reports.add_drafting_options(analyze)
     analyze.set_defaults(run=_analyze)
 
     redraft = commands.add_parser("redraft", help="apply a reader's overrides and write the texts again")
     redraft.add_argument("out", type=Path, metavar="OUT", help="an output folder of `analyze`")
     redraft.add_argument("changes", nargs="*", metavar="KEY=VALUE", help="such as F16=no or shift_mm=6; F16= undoes it")
+    reports.add_drafting_options(redraft)
     redraft.set_defaults(run=_redraft)
 
 
@@ -46,7 +49,9 @@ def _analyze(options: argparse.Namespace) -> None:
 
     files = {name: getattr(options, name) for name in (*Sequence, "mask", "labels", "weights", "device")}
     patient = {field: getattr(options, field) for field in _PATIENT}
-    _show(analyze(options.study, options.out, **files, patient=patient, progress=_steps(options)), options.out)
+    reword = reports.rewording(options)
+    result = analyze(options.study, options.out, **files, patient=patient, progress=_steps(options))
+    _show(result, options.out, reword(options.out))
 
 
 def _demo(options: argparse.Namespace) -> None:
@@ -67,14 +72,16 @@ def _redraft(options: argparse.Namespace) -> None:
     changes = {
         key.strip(): value.strip() or None for key, value in (change.split("=", 1) for change in options.changes)
     }
-    _show(redraft(options.out, changes), options.out.parent if options.out.is_file() else options.out)
+    reword, out = reports.rewording(options), options.out.parent if options.out.is_file() else options.out
+    result = redraft(out, changes)
+    _show(result, out, reword(out))
 
 
-def _show(result: "Result", out: Path) -> None:
+def _show(result: "Result", out: Path, reworded: str | None = None) -> None:
     from btrsuper.documents import REPORT
     from btrsuper.text.findings import draft_findings
 
-    print(f"{draft_findings(result)}\n\nThis is an {result.notice}. Report: {out / REPORT}")
+    print(f"{reworded or draft_findings(result)}\n\nThis is an {result.notice}. Report: {out / REPORT}")
 
 
 def _steps(options: argparse.Namespace) -> Callable[[Step], None]:

@@ -103,7 +103,7 @@ class Judge:
             ungraded = replace(claim, grade="") if claim.present else claim  # VASARI grades the dominant lesion
             return worst(*(judge(ungraded if judge.index else claim, statement) for judge in every))
         elif claim.name == "plural" and claim.topic is Topic.LESION and len(self.lesions) < 2:
-            return agreed_if(self.result.lesions[0].satellites, self._counted())
+            return agreed_if(self.lesions[0].lesion.satellites, self._counted())
         return self._best(claim, statement, candidates + self.lesions[: int(unnamed)])
 
     def _best(self, claim: Claim, statement: Statement, candidates: list[LesionJudge]) -> Judgement:
@@ -125,7 +125,9 @@ class Judge:
             return feature_is(self.result, "F9", "multicentric" if broadly else claim.name, claim.present)
         assert claim.quantity
         if claim.subject == "satellite":
-            satellites = self.result.lesions[0].satellites if count else 0
+            satellites = self.lesions[0].lesion.satellites if count else 0
+            if satellites is None:
+                return unmeasured(Topic.SATELLITES)
             return agreed_if(matches(claim.quantity, satellites) == claim.present, f"satellites: {satellites}")
         # "The remaining five" follows however many were described one by one.
         described = len({judge.index for mention, judge in self.meant.items() if mention.at < claim.start} | {0})

@@ -27,6 +27,7 @@ _SHARES = {"enhancing": "F5", "non-enhancing": "F6", "necrosis": "F7", "edema": 
 _INVASION = {"ependyma": "F19", "cortex": "F20", "deep white matter": "F21"}
 _CROSSING = {"enhancing": ["F23"], "non-enhancing": ["F22"], "edema": ["F15"], "lesion": ["F23", "F22"]}
 _AMOUNTS = {"F23": ("F4", "F5"), "F22": ("F6",), "F15": ("F14",)}
+_OF_THE_CORE = (Topic.ENHANCING, Topic.PATTERN, Topic.RIM, Topic.NON_ENHANCING, Topic.NECROSIS)
 _NAMED = (*Location, "internal capsule", "hippocampus")
 _ONE_SIDE = (Side.LEFT, Side.RIGHT)
 
@@ -40,19 +41,33 @@ class LesionJudge:
     def __call__(self, claim: Claim, statement: Statement) -> Judgement:
         if claim.topic is Topic.SITE:
             return self._site(claim, statement)
+        # What the segmentation does not tell apart is None, and must not read as absent.
+        volumes = self.lesion.volumes_ml
+        if (claim.topic in _OF_THE_CORE and volumes.core is None) or (
+            claim.topic is Topic.EDEMA and volumes.edema is None
+        ):
+            return unmeasured(claim.topic)
         return JUDGES[claim.topic](self, claim)
 
     @property
     def lesion(self) -> Lesion:
-        return self.result.lesions[self.index]
+        return (self.result.lesions or [])[self.index]
 
     @cached_property
     def makeup(self) -> _Makeup:
         return _Makeup.of(self.lesion, None if self.index else self.result)
 
+    @property
+    def _composition(self) -> str:
+        makeup = self.makeup
+        if not makeup.enhancing:
+            return "no enhancement"
+        return f"{'a ring of ' * makeup.ring}enhancement, {makeup.enhancing / makeup.core:.0%} of the core"
+
     def _is_lesion(self, subject: str) -> bool:
         """A lesion with no core is its hyperintensity."""
-        return subject == "lesion" or (subject == "edema" and not (self.makeup.core and self.lesion.volumes_ml.core))
+        core = self.lesion.volumes_ml.core
+        return subject == "lesion" or (subject == "edema" and core is not None and not (core and self.makeup.core))
 
     def _feature(self, key: str, value: str = YES, present: bool = True) -> Judgement:
         if self.index:
@@ -108,7 +123,7 @@ class LesionJudge:
         return agreed_if(fits, note)
 
     def _amounts_ml(self, subject: str) -> list[tuple[float, float, float]]:
-        """A tissue's volume with the whole's and the core's: this lesion's, and for the dominant one the study's too."""
+        """A tissue's volume with the whole's and the core's: in this lesion and, if it is dominant, in the study."""
         fields = {
             "lesion": ("core", "whole") if self.lesion.volumes_ml.core else ("whole",),
             "whole": ("whole",),
@@ -118,7 +133,8 @@ class LesionJudge:
             "edema": ("edema",),
         }.get(subject, ())
         sources = [self.lesion.volumes_ml] + [self.result.volumes_ml] * (self.index == 0)
-        return [(getattr(volumes, field), volumes.whole, volumes.core) for volumes in sources for field in fields]
+        amounts = [(getattr(one, field), one.whole or 0, one.core or 0) for one in sources for field in fields]
+        return [amount for amount in amounts if amount[0] is not None]
 
     def volume(self, claim: Claim) -> Judgement:
         assert claim.quantity
@@ -138,11 +154,13 @@ class LesionJudge:
         amounts = self._amounts_ml(claim.subject)
         shares = [100 * amount / whole for amount, whole, _ in amounts if whole]
         shares += [100 * amount / core for amount, _, core in amounts if core and claim.subject != "edema"]
+        if not shares or not amounts[0][1]:
+            return unmeasured(f"the share of the {claim.subject}")
         fits = any(matches(claim.quantity, share) for share in shares) == claim.present
         return agreed_if(fits, f"{claim.subject}: {shares[0]:.0f}% of the whole abnormality")
 
     def enhancing(self, claim: Claim) -> Judgement:
-        note = self.makeup.described(self.lesion)
+        note = self._composition
         slight = not claim.present and claim.grade and self.makeup.sparse  # "no significant enhancement"
         enhances = bool(self.makeup.enhancing) or self._confirmed(claim, "F4", "F5", "F23")
         judgement = agreed_if(slight or enhances == claim.present, note)
@@ -160,7 +178,7 @@ class LesionJudge:
         }
         if claim.name == "heterogeneous" and solid:
             return unmeasured("the texture within the enhancing tissue")
-        return agreed_if(ours[claim.name] == claim.present, makeup.described(self.lesion))
+        return agreed_if(ours[claim.name] == claim.present, self._composition)
 
     def rim(self, claim: Claim) -> Judgement:
         judgements = [self._feature("F11", claim.name, claim.present)] if claim.name else []
@@ -186,7 +204,7 @@ class LesionJudge:
         return agreed_if(slight or bool(amount) == claim.present or self._confirmed(claim, "F7"), note)
 
     def edema(self, claim: Claim) -> Judgement:
-        amount, share = self.lesion.volumes_ml.edema, None if self.index else edited(self.result, "F14")
+        amount, share = self.lesion.volumes_ml.edema or 0, None if self.index else edited(self.result, "F14")
         if claim.present and not claim.grade and (not self.makeup.core or self._confirmed(claim, "F15")):
             return AGREED
         if share:
@@ -198,13 +216,13 @@ class LesionJudge:
         return agreed_if(amount and graded, note)
 
     def satellites(self, claim: Claim) -> Judgement:
-        if self.index:
+        if self.index and self.lesion.satellites is not None:
             return agreed_if(bool(self.lesion.satellites) == claim.present, f"satellites: {self.lesion.satellites}")
         return self._feature("F24", present=claim.present)
 
     def crossing(self, claim: Claim) -> Judgement:
         """A lesion crosses if its core does; "the abnormality does not cross" may be said only if nothing does."""
-        keys = _CROSSING["edema"] if self._is_lesion(claim.subject) and not self.makeup.core else None
+        keys = _CROSSING["edema"] if self._is_lesion(claim.subject) and self.lesion.volumes_ml.core == 0 else None
         keys = keys or _CROSSING.get(claim.subject) or (["F23", "F22", "F15"] if claim.subject == "whole" else [])
         if not keys:
             return unmeasured(f"whether the {claim.subject} crosses the midline")
@@ -229,7 +247,7 @@ class LesionJudge:
     @cached_property
     def parts(self) -> list[tuple[str, Side | None]]:
         """The epicentre first. Once the reader has moved a lesion, the atlas's list of its neighbours is void."""
-        lesion, automatic = self.lesion, (self.result.automatic or self.result).lesions[self.index]
+        lesion, automatic = self.lesion, ((self.result.automatic or self.result).lesions or [])[self.index]
         moved = (lesion.side, lesion.location) != (automatic.side, automatic.location)
         reached = [] if moved else [(part.name, part.side) for part in (*lesion.lobes, *lesion.deep_structures)]
         return [(lesion.location or "", lesion.side), *reached]
@@ -242,7 +260,12 @@ class LesionJudge:
         note += f" ({lesion.side})" * (lesion.side not in note)
         note += f", reaching {places(others)}" if (others := [p for p in parts[1:] if p[0] != lesion.location]) else ""
         if claim.name in ("contralateral", "ipsilateral"):
+            if not claim.present:
+                return unmeasured(f"the extent of the {claim.subject}")
             return self.crossing(claim) if claim.name == "contralateral" else AGREED
+        crosses = any(other.topic is Topic.CROSSING and other.present for other in statement.claims)
+        if crosses and claim.relation == "reach" and not claim.name and claim.side != lesion.side:
+            return self.crossing(claim)
 
         candidates = parts if claim.relation == "reach" or claim.name in _NAMED else parts[:1]
         if claim.relation != "reach":  # where a lesion is, and not how far it goes, is on the lesion's own side

@@ -1,5 +1,6 @@
 """A report, marked statement by statement against a result."""
 
+import re
 from dataclasses import dataclass
 
 from btrsuper.result import Result
@@ -53,18 +54,39 @@ def check_report(result: Result, text: str, tolerance_mm: float = 0) -> Review:
 
     Numbers must match within their rounding; lengths may differ by `tolerance_mm` more.
     """
-    statements, own = read_statements(text), read_statements(str(draft_findings(result)))
-    judge, document = Judge(result, statements, tolerance_mm), findings_document(result)
-    # Our notices and reasons are in words that the parser need not know.
-    ours = {" ".join(statement.text.split()) for statement in (*read_statements(document), *own)}
-    marked = []
-    for statement in statements:
-        if not statement.context:
-            found = mark(statement, judge)
-            quoted = found.verdict is Verdict.NOT_MEASURABLE and " ".join(statement.text.split()) in ours
-            marked.append(Marked(found.text, found.start, found.end, Verdict.AGREES) if quoted else found)
-    skipped = [statement.text for statement in statements if statement.context]
-    return Review(marked, omissions(own, Judge(result, own), statements, judge), skipped)
+    draft = str(draft_findings(result))
+    header = [line for line in findings_document(result).rpartition(draft)[0].splitlines() if " " in line]
+    text, _ = _without(text, header)
+    verbatim = beyond_the_parser(result)
+    text, quoted = _without(text, verbatim)
+    statements, own = read_statements(text), read_statements(_without(draft, verbatim)[0])
+    judge = Judge(result, statements, tolerance_mm)
+    marked = [mark(statement, judge) for statement in statements if not statement.context]
+    return Review(
+        sorted(marked + quoted, key=lambda statement: statement.start),
+        omissions(own, Judge(result, own), statements, judge),
+        [statement.text for statement in statements if statement.context],
+    )
+
+
+def beyond_the_parser(result: Result) -> list[str]:
+    """Sentences of the built-in draft that pass only word for word, such as why something was not assessed."""
+    findings = draft_findings(result)
+    statements = read_statements(str(findings))
+    judge = Judge(result, statements)
+    passed = {statement.text for statement in statements if mark(statement, judge).verdict is Verdict.AGREES}
+    return [sentence.text for sentence in findings.sentences if sentence.text not in passed]
+
+
+def _without(text: str, sentences: list[str]) -> tuple[str, list[Marked]]:
+    """The text with blanks where these stand as whole sentences, and those places marked as agreeing."""
+    found = []
+    for sentence in sentences:
+        words = r"\s+".join(map(re.escape, sentence.split()))
+        for match in re.finditer(rf"(?:^|(?<=[.] )){words}(?!\S)", text, re.MULTILINE):
+            found.append(Marked(match[0], *match.span(), Verdict.AGREES))
+            text = text[: match.start()] + "\n" * len(match[0]) + text[match.end() :]
+    return text, found
 
 
 def mark(statement: Statement, judge: Judge) -> Marked:

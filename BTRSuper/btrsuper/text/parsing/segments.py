@@ -9,7 +9,7 @@ SHORT_LINE = 40  # a line this short was ended by its writer, not by wrapping
 _CONTEXT = (
     r"(?:clinical )?(?:history|indications?|information|details)|reason for (?:exam|study)|technique|protocol"
     r"|comparisons?|exam(?:ination)?|patient|study(?: date)?|age|sex|idh|mgmt|series|segmentation"
-    r"|edited by the reader|(?:electronically )?signed(?: by)?"
+    r"|edited by the reader|worded by|(?:electronically )?signed(?: by)?"
 )
 _JOIN = r"[\s*:]{0,6}(?:&|/|and)\s{0,2}"
 _FINDINGS = (
@@ -21,6 +21,7 @@ _HEADING = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _BREAK = re.compile(r"(?<!approx)(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?][*\"”)]{0,3}(?=\s|$|(?-i:[A-Z][a-z]))|\n", re.I)
+_BLANK_LINE = re.compile(r"[ \t\r]*\n[ \t\r]*\n")
 _BULLET = re.compile(r"\s*(?:(?:[-•*–]|\d{1,2}[.)])\s+)?")
 _NEW_LINE = re.compile(r"[ \t]{0,20}(?:\r?\n|[-•*–#]|\d{1,2}[.)]\s|[A-Z][a-z ]|[A-Z][A-Z &/]{2,40}:)")
 _UNFINISHED = re.compile(r"(?:\b(?:no|not|without|the|an?|of|or|and|is|are|in|to|with|left|right|x)|,)\s*$", re.I)
@@ -29,15 +30,15 @@ _UNFINISHED = re.compile(r"(?:\b(?:no|not|without|the|an?|of|or|and|is|are|in|to
 def sentences(text: str) -> Iterator[tuple[int, int, bool]]:
     """Each sentence's start and end, and whether it is context. Headings and bullets are left out."""
     headings = list(_HEADING.finditer(text))
-    last_findings = max((heading.start() for heading in headings if not heading["context"]), default=-1)
+    last_findings = max((heading.start() for heading in headings if "finding" in heading[0].lower()), default=-1)
     starts = [0, *(heading.end() for heading in headings)]
     ends = [*(heading.start() for heading in headings), len(text)]
     for heading, start, end in zip([None, *headings], starts, ends, strict=True):
         context = bool(heading and heading["context"])
         for first, last in _split(text, start, end, by_line=context):
             yield first, last, context
-            # With no heading to say where the findings resume, only one sentence is taken for context.
-            context = context and start <= last_findings
+            # Context ends with its paragraph or, with no heading to say where the findings start, its sentence.
+            context = context and start <= last_findings and not _BLANK_LINE.match(text, last)
 
 
 def _split(text: str, start: int, end: int, by_line: bool) -> Iterator[tuple[int, int]]:

@@ -284,8 +284,8 @@ class Tumour:
             if term.clause != clause:
                 sides, clause = [], term.clause
                 relation = relation if relation == "reach" and term.value in ("", "open", "close") else ""
-            if term.kind in ("relation", "confined"):
-                relation = term.value or term.kind
+            if term.kind in ("relation", "confined", "cross"):
+                relation = "reach" if term.kind == "cross" else term.value or term.kind
             elif term.kind == "article" and sentence.beside(term, -1).kind != "of":
                 sides = []
             elif term.used:

@@ -1,0 +1,1 @@
+"""Tools for studies of many cases."""

@@ -45,8 +45,16 @@ def corruptions(sentence: str, result: Result) -> Iterator[tuple[str, str]]:
         ("location", rf"\b(?:{'|'.join(LOBES)})\b(?! horn| and \w+ horn)", elsewhere),
         ("count", rf"\b(?:{'|'.join(_COUNTS)})\b", lambda match: _COUNTS[match[0].lower()]),
         ("absence to presence", r"\b(?:not|no)\b(?:\*\*)? (?!significant|appreciable)", ""),
-        ("presence to absence", r"(?<=\bis )(?=present|evident|noted|seen)", None if "no " in sentence.lower() else "not "),
-        ("presence to absence", r"\b(cross|involve|reach|enhance)e?s\b", None if "no " in sentence.lower() else r"does not \1"),
+        (
+            "presence to absence",
+            r"(?<=\bis )(?=present|evident|noted|seen)",
+            None if "no " in sentence.lower() else "not ",
+        ),
+        (
+            "presence to absence",
+            r"\b(cross|involve|reach|enhance)e?s\b",
+            None if "no " in sentence.lower() else r"does not \1",
+        ),
         ("presence to absence", r"(?<=^There is )(?:an? )?(?=[a-z])(?!no )", "no "),
     ]
     for kind, pattern, change in changes:
@@ -109,7 +117,9 @@ def on_built_in(result: Result, tally: Tally) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="folder with reports/btreport_drafts.json and tables/btreport_features.csv")
+    parser.add_argument(
+        "data", type=Path, help="folder with reports/btreport_drafts.json and tables/btreport_features.csv"
+    )
     parser.add_argument("results", type=Path, nargs="*", help="output folders of `analyze`, whose drafts are corrupted")
     parser.add_argument("-v", "--verbose", action="store_true", help="print each sentence that was misjudged")
     options, start = parser.parse_args(), time.process_time()

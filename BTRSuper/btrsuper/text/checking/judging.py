@@ -78,7 +78,10 @@ class Judge:
         return claim.topic is Topic.SITE or (claim.topic in JUDGES and claim.subject not in _VENTRICLES)
 
     def _candidates(self, mention: Mention) -> list[LesionJudge]:
-        return self.lesions[mention.other :] if mention.rank is None else self.lesions[mention.rank :][:1]
+        if mention.rank is None:
+            return self.lesions[mention.other :]
+        # "The second lesion" need not be the second largest, but there must be two.
+        return self.lesions[:1] if mention.rank == 0 else self.lesions[1:] * (len(self.lesions) > mention.rank)
 
     def _of_lesion(self, claim: Claim, statement: Statement) -> Judgement:
         mention, candidates = claim.mention, self._candidates(claim.mention)
@@ -88,7 +91,7 @@ class Judge:
             return agreed_if(not claim.present, self._counted())
         # What is said with no lesion named may be about the last one, or about the dominant one.
         unnamed = mention.at < statement.start and not statement.refers_back
-        unnamed = unnamed and claim.topic not in (Topic.SITE, Topic.SIZE, Topic.LESION)
+        unnamed = unnamed and (claim.topic not in (Topic.SITE, Topic.SIZE, Topic.LESION) or claim.subject == "edema")
         if claim.topic is Topic.SITE and not claim.present and mention.at >= statement.start:
             return worst(*(judge(claim, statement) for judge in candidates))
         if not mention.plural:
@@ -102,7 +105,7 @@ class Judge:
             every = candidates if claim.topic in (Topic.ENHANCING, Topic.EDEMA, Topic.NECROSIS) else candidates[:1]
             ungraded = replace(claim, grade="") if claim.present else claim  # VASARI grades the dominant lesion
             return worst(*(judge(ungraded if judge.index else claim, statement) for judge in every))
-        elif claim.name == "plural" and claim.topic is Topic.LESION and len(self.lesions) < 2:
+        elif claim.name == "plural" and claim.topic is Topic.LESION and len(candidates) < 2:
             return agreed_if(self.lesions[0].lesion.satellites, self._counted())
         return self._best(claim, statement, candidates + self.lesions[: int(unnamed)])
 

@@ -1,6 +1,6 @@
 """Claims about one lesion, against that lesion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
 
@@ -12,6 +12,7 @@ from btrsuper.text.checking.verdicts import (
     agreed_if,
     feature_is,
     matches,
+    matches_length,
     proportion_named,
     unmeasured,
     worst,
@@ -117,7 +118,7 @@ class LesionJudge:
         else:
             return unmeasured(f"the size of the {claim.subject}")
         fits = any(
-            all(matches(quantity, side, at, self.tolerance_mm) for at, side in enumerate(option[:count]))
+            all(matches_length(quantity, side, at, self.tolerance_mm) for at, side in enumerate(option[:count]))
             for option in options
         )
         return agreed_if(fits, note)
@@ -286,7 +287,7 @@ class LesionJudge:
             wrong_side = claim.side in _ONE_SIDE and lesion.side in _ONE_SIDE and claim.side != lesion.side
             if wrong_side or (of_lesion and claim.relation != "near"):
                 return agreed_if(False, note)
-        if not lies_there or (not of_lesion and claim.name not in ("", lesion.location)):
+        if not lies_there or (not of_lesion and claim.name and (claim.name != lesion.location or claim.relation)):
             return unmeasured(f"whether the {claim.subject} lies at the {claim.name or 'other side'}")
         if claim.name == "ventricle" and claim.relation in ("reach", "near"):
             touches = self._feature("F19")
@@ -298,7 +299,10 @@ class LesionJudge:
         # Of the places where a lesion is said to be, or to be confined to, one must be its epicentre.
         named = {c.name for c in statement.claims if c.topic is Topic.SITE and c.relation == claim.relation}
         if claim.relation == "confined":
-            return agreed_if(not claim.name or {name for name, _ in parts} <= named, note)
+            if claim.name and not of_lesion:
+                return unmeasured(f"the extent of the {claim.subject}")
+            stays = self.crossing(replace(claim, present=False))
+            return worst(stays, agreed_if(not claim.name or {name for name, _ in parts} <= named, note))
         introduced = claim.relation == "center" or (not claim.relation and claim.mention.at >= statement.start)
         return agreed_if(not (claim.name and of_lesion and introduced) or lesion.location in named, note)
 

@@ -1,7 +1,7 @@
 """Claims about the midline and the ventricles, against the result."""
 
 from btrsuper.result import ALARM_SHIFT_MM, LEAST_SHIFT_MM, Displacement, HornState, Midline, Result
-from btrsuper.text.checking.verdicts import AGREED, Judgement, agreed_if, matches, unmeasured, worst
+from btrsuper.text.checking.verdicts import AGREED, Judgement, agreed_if, matches, matches_length, unmeasured, worst
 from btrsuper.text.mass_effect import PATENT_ML, SIGNIFICANT_SHIFT_MM
 from btrsuper.text.parsing import Claim
 from btrsuper.text.sentences import listed, millilitres
@@ -28,9 +28,9 @@ def shift(claim: Claim, result: Result, tolerance_mm: float) -> Judgement:
 
     quantity = claim.quantity
     if quantity and not claim.present and quantity.bound == "over":  # "no shift of more than 5 mm"
-        return agreed_if(amount <= quantity.values[0], note)
+        return agreed_if(amount < quantity.values[0], note)
     if not claim.present:
-        true = amount < (ALARM_SHIFT_MM if claim.grade else SIGNIFICANT_SHIFT_MM)
+        true = amount < (ALARM_SHIFT_MM if claim.grade in ("notable", "high") else SIGNIFICANT_SHIFT_MM)
         true = true or (claim.direction is not None and claim.direction is not ours.direction)
     elif claim.grade == "low":
         true = amount < SLIGHT_SHIFT_MM and (quantity is not None or amount >= LEAST_SHIFT_MM)
@@ -38,7 +38,7 @@ def shift(claim: Claim, result: Result, tolerance_mm: float) -> Judgement:
         least = {"high": ALARM_SHIFT_MM, "": 0 if quantity else LEAST_SHIFT_MM}.get(claim.grade, SIGNIFICANT_SHIFT_MM)
         true = amount >= least
     if quantity:
-        true = true and len(quantity.values) == 1 and matches(quantity, amount, tolerance=tolerance_mm)
+        true = true and len(quantity.values) == 1 and matches_length(quantity, amount, 0, tolerance_mm)
     if claim.direction and (claim.present or quantity):
         true = true and claim.direction is ours.direction
     if true and claim.name and claim.subject != "fourth" and (claim.present or quantity):
@@ -53,6 +53,8 @@ def mass_effect(claim: Claim, result: Result) -> Judgement:
     signs = [f"{shift_mm:.1f} mm of shift"] * (shift_mm >= SIGNIFICANT_SHIFT_MM) + ["effacement"] * bool(effaced)
     if not signs or (claim.grade and not claim.present and shift_mm < ALARM_SHIFT_MM):
         return unmeasured("mass effect other than shift and ventricular effacement")
+    if claim.direction not in (None, result.midline.direction):
+        return agreed_if(False, f"the shift is {result.midline.direction}")
     graded = {"low": shift_mm < SLIGHT_SHIFT_MM, "high": shift_mm >= ALARM_SHIFT_MM}.get(claim.grade, True)
     return agreed_if(claim.present and graded, listed(signs))
 

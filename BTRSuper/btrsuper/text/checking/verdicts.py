@@ -57,6 +57,12 @@ def matches(quantity: Quantity, measured: float, index: int = 0, tolerance: floa
     return abs(measured - value) <= slack
 
 
+def matches_length(quantity: Quantity, measured_mm: float, index: int, tolerance_mm: float) -> bool:
+    """A lower bound must be within a factor of two: "at least 3 mm" is true of 30 mm, but does not describe it."""
+    fair = quantity.bound != "over" or measured_mm <= 2 * quantity.values[index]
+    return fair and matches(quantity, measured_mm, index, tolerance_mm)
+
+
 def proportion_named(quantity: Quantity) -> str | None:
     """The VASARI category that a percentage spells, if it spells one."""
     sign = {"over": ">", "under": "<"}.get(quantity.bound, "") if quantity.low is None else f"{quantity.low:g}-"

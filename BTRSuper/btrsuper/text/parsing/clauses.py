@@ -15,6 +15,8 @@ HEADS = TISSUES | {
 QUANTITIES = frozenset({"length", "volume", "percent", "number"})
 _ANATOMY = frozenset({"side", "place", "lobe", "horn", "end", "ventricle", "tissue", "eloquent", "surface"})
 _ADJECTIVES = frozenset({"grade", "count", "rank", "quality", "pattern", "side", "focality", "thickness"})
+_BETWEEN = frozenset({"pattern", "surrounding", "direction", "midline", "of", "side", "ventricle"})
+_OF_ENHANCEMENT = frozenset({"thickness", "pause", "bound", "length", "quality", "and"})  # "marked, thick (>3 mm) rim"
 _DENIABLE = ("place", "side", "direction", "pattern", "thickness", "ventricle", "horn", "surface", "count")
 _HORN_OF = {"frontal": "frontal horn", "temporal": "temporal horn", "occipital": "atrium"}
 _NOTHING = Term("", "", 0, 0)
@@ -82,12 +84,12 @@ class Sentence:
 
     def grade(self, head: Term) -> str:
         """The grade before a head ("mild edema") or, failing that, said of it ("edema is mild")."""
-        before = self.beside(head, -1, ("pattern", "surrounding", "direction", "midline", "of", "side", "ventricle"))
+        before = self.beside(head, -1, _BETWEEN | (_OF_ENHANCEMENT if head.kind == "enhancing" else set()))
         after = self.beside(head, 1, ("verb",))
-        if before.kind == "grade":
-            return before.value
-        said = after.kind == "grade" and not self.near(after, HEADS - {head.kind})
-        return after.value if said else ""
+        said = after.kind == "grade" and self.beside(after, 1, _BETWEEN).kind not in HEADS
+        grade = before.value if before.kind == "grade" else after.value if said else ""
+        # In "a large enhancing mass" it is not the enhancement that is large.
+        return "" if head.kind == "enhancing" and "size" in grade else grade.removesuffix(" size")
 
     def _name_horns(self) -> None:
         """In "the frontal and temporal horns", neither word is a lobe."""
@@ -109,7 +111,9 @@ class Sentence:
             return False
         if before.kind == after.kind == "axis":
             return False
-        describes = after.kind in _ADJECTIVES or after.value == "adjective"
+        describes = (
+            after.kind in _ADJECTIVES or (before.kind == "rank" and after.kind in HEADS) or after.value == "adjective"
+        )
         return not (term.value == "comma" and before.kind in _ADJECTIVES and describes)
 
     def _negate(self, negation: Term) -> None:

@@ -101,12 +101,13 @@ def read_shift(sentence: Sentence) -> None:
             *(length, way, level, named if fourth else None, *(term for term in parts if term.kind == "midline")),
             subject="fourth" if fourth else "bow" if head.value == "bowed" else "midline",
             name="" if not level else level.value + " ventricle" * (level.kind == "ventricle"),
-            direction=Direction(f"{side_of(way)}ward") if way else None,
+            direction=_direction(way),
             quantity=length.quantity if length else None,
             grade=sentence.grade(head),
         )
     for term in sentence.unused("mass_effect"):
-        sentence.claim(Topic.MASS_EFFECT, term, grade=sentence.grade(term))
+        way = before if (before := sentence.beside(term, -1)).kind == "direction" else None
+        sentence.claim(Topic.MASS_EFFECT, term, way, direction=_direction(way), grade=sentence.grade(term))
 
 
 def read_ventricles(sentence: Sentence) -> None:
@@ -137,6 +138,10 @@ def read_ventricle_volumes(sentence: Sentence) -> None:
             if ventricle:
                 fields = {"subject": ventricle.value, "side": side_of(side) if side else None}
                 sentence.claim(Topic.VOLUME, volume, side, ventricle, quantity=volume.quantity, **fields)
+
+
+def _direction(term: Term | None) -> Direction | None:
+    return Direction(f"{side_of(term)}ward") if term else None
 
 
 def _structures(sentence: Sentence, clause: list[Term]) -> list[Structure]:

@@ -15,7 +15,7 @@ _BEFORE_NOUN = frozenset(
 )
 _SUBJECTS = {"unenhancing": "non-enhancing"}
 _TOPICS = {"edema": Topic.EDEMA, "necrosis": Topic.NECROSIS, "satellite": Topic.SATELLITES}
-_PLACING = (Topic.SITE, Topic.INVASION, Topic.ELOQUENCE, Topic.CROSSING, Topic.COMPARTMENT, Topic.OTHER)
+_PLACING = (Topic.SITE, Topic.INVASION, Topic.ELOQUENCE, Topic.CROSSING, Topic.COMPARTMENT, Topic.SHARE, Topic.OTHER)
 _LIMITS = ("cross", "side", "place", "direction")
 _ONE, _SEVERAL = Quantity((1,), (0,)), Quantity((2,), (0,), bound="over")
 
@@ -73,8 +73,9 @@ class Tumour:
         return "lesion"
 
     def _is_landmark(self, noun: Term) -> bool:
-        """The lesion in "surrounding the lesion is edema" is not what is spoken of."""
-        return noun.kind == "lesion" and self.sentence.beside(noun, -1, ("article", "rank")).kind == "surrounding"
+        """The lesion in "edema surrounds the lesion" or "is 60% of the lesion" is not what is spoken of."""
+        before = self.sentence.beside(noun, -1, ("article", "rank", "of"))
+        return noun.kind in ("lesion", "whole") and before.kind in ("surrounding", "percent")
 
     def _mentions(self) -> list[tuple[int, Mention]]:
         sentence, found = self.sentence, []
@@ -87,15 +88,8 @@ class Tumour:
                 found.append((term.start, self.mention)) if term.index == 0 else None
             elif term.kind == "rank":
                 noun = sentence.beside(term, 1, _BEFORE_NOUN | {"number"})
-                alone = sentence.beside(term, 1).kind in (
-                    "number",
-                    "verb",
-                    "of",
-                    "pause",
-                    "length",
-                    "bound",
-                    "relation",
-                )
+                after = sentence.beside(term, 1, ("of",)).kind
+                alone = after in ("number", "verb", "pause", "length", "bound", "relation", "article", "count")
                 if noun.kind != "lesion" and not (alone or (term.value.isdigit() and noun.kind in ("verb", "pause"))):
                     term.used = not term.value.isdigit()
                     continue
@@ -214,8 +208,7 @@ class Tumour:
             else:
                 subject = "others" if others else "lesion"
                 adjective = sentence.beside(term, -1, _BEFORE_NOUN - {"grade"})
-                modifies = sentence.beside(adjective, 1, ("pattern",)).kind in ("enhancing", "quality")
-                grade = adjective.value if adjective.kind == "grade" and not modifies else ""
+                grade = adjective.value.removesuffix(" size") if adjective.value.endswith(" size") else ""
                 definite = sentence.beside(term, -1, _BEFORE_NOUN).value == "the"
                 name = "plural" if "many" in term.value and not definite else ""
                 sentence.claim(Topic.LESION, term, subject=subject, grade=grade, name=name)
@@ -279,7 +272,7 @@ class Tumour:
         sentence = self.sentence
         sides: list[Term] = []
         relation, clause = "", 0
-        spoken_of = bool(self.nouns or sentence.of("relation", "pronoun", "rank", "confined", "quality"))
+        spoken_of = bool(self.nouns or sentence.of("relation", "pronoun", "rank", "confined", "quality", "mass_effect"))
         for term in sentence.terms:
             if term.clause != clause:
                 sides, clause = [], term.clause
@@ -290,7 +283,7 @@ class Tumour:
                 sides = []
             elif term.used:
                 continue
-            elif term.kind in ("side", "direction", "offset"):
+            elif term.kind in ("side", "direction", "offset") and not term.value.endswith("ward"):
                 after = sentence.beside(term, 1, ("side", "and", "or", "end"))
                 if term.value == "both" and sentence.beside(term, 1).kind in (
                     "side",
@@ -353,6 +346,9 @@ class Tumour:
         for term in sentence.unused("feature"):
             sentence.claim(Topic.FEATURE, term, name=term.value)
         for term in sentence.unused("quality"):
+            if term.value == "bright" and (owner := sentence.owner(term, TISSUES)) and owner.kind == "edema":
+                term.used = not term.negated
+                continue
             around = sentence.near(term, ("surrounding",)) or sentence.terms[0].kind == "surrounding"
             halo = term.value == "bright" and around and not sentence.of("edema")
             sentence.claim(Topic.OTHER, term, name="halo" if halo else term.value.replace("bright", "signal"))

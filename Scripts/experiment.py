@@ -142,7 +142,7 @@ def main() -> None:
         studies, out = hide_masks(training, options.masks, seed), options.out / f"seed-{seed}"
         recipe = Recipe(options.steps, seed, patch_voxels=options.patch_voxels, size_of="whole")
         network = fit(studies, replace(recipe, weights=options.weights, pretraining=1), stage, out / "start", device)
-        save_weights(dict.fromkeys(Stage, network), {}, start := out / "start.safetensors")
+        save_weights({each: UNet() for each in Stage} | {stage: network}, {}, start := out / "start.safetensors")
         for name, arm in ARMS.items():
             if arm.main or seed == 0:
                 seen = studies if arm.reports else [(example, replace(case, cues=None)) for example, case in studies]

@@ -48,7 +48,7 @@ def test_written_reports_are_partial_and_mostly_true_once_parsed(simulated):
     sizes = [max(each.largest_size_mm) for each in cues if each.largest_size_mm]
     assert 30 < len(sizes) < 55 and np.median(sizes) == pytest.approx(extents_mm(labels).max(), rel=0.1)
     assert {each.side for each in cues} == {Side.RIGHT if labels.points_mm()[:, 0].mean() > 0 else Side.LEFT}
-    assert {each.compartment for each in cues} == {"extra-axial", None}
+    assert {each.compartment for each in cues if "compartment" not in each.certainty} - {None} == {"extra-axial"}
     enhancing = [each.present.get("enhancing") for each in cues]
     assert enhancing.count(True) > 5 * enhancing.count(False) and None in enhancing
 

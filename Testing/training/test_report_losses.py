@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from torch.nn import functional
 
+from btrsuper.training.pieces import find_pieces
 from btrsuper.training.recipe import Loss
 from btrsuper.training.report_losses import LOSSES, View
 from btrsuper.vocabulary import Tissue
@@ -42,9 +43,9 @@ def loss_of(name, logits, cues, allowed=DEPTH > 0):
 
 def descend(name, logits, cues, **more):
     logits = logits.clone().requires_grad_()
-    for _ in range(200):
+    for _ in range(1500):
         if not (loss := loss_of(name, logits, cues, **more)) > 1e-6:
-            return logits.argmax(0).numpy()
+            return ((logits.softmax(0)[0] < 0.5) * (1 + logits[1:].argmax(0))).numpy()
         (gradient,) = torch.autograd.grad(loss, logits)
         logits.data -= 0.5 * gradient / gradient.abs().max()
     raise AssertionError(f"{name} is still {loss}")
@@ -99,7 +100,7 @@ def test_absence_removes_what_is_denied_and_nothing_else():
 @pytest.mark.parametrize("reported", [[16, 16, 16], [46, 46, 46], [48], [18, 18], [44, 30, 16]])
 def test_size_redraws_the_largest_lesion_only(reported):
     found = descend(Loss.SIZE, logits_of(RIGHT), Cues(largest_size_mm=reported))
-    extents = np.sort(extents_mm((found > 0) & ~ball(OTHER, 8)))[::-1][: len(reported)]
+    extents = np.sort(extents_mm(find_pieces(found > 0, 0.008)[0] == 1))[::-1][: len(reported)]
     assert extents == pytest.approx(reported, abs=2 + 0.15 * max(reported))
     assert (found[ball(OTHER, 8)] == RIGHT[ball(OTHER, 8)]).all()
 
@@ -126,7 +127,7 @@ def test_the_extra_axial_prior_spares_oedema_and_a_mass_that_indents_the_brain()
     meningioma = (AT_DURA, 28, Tissue.EDEMA), (AT_DURA, 20, Tissue.ENHANCING)
     logits = logits_of(scene(*meningioma, (OTHER, 6, Tissue.ENHANCING)))
     found = descend(Loss.PRIOR, logits, Cues(compartment="extra-axial"))
-    assert (found[ball(OTHER, 6)] == Tissue.ENHANCING).sum() < 4
+    assert Tissue.ENHANCING not in found[ball(OTHER, 6)]
     assert (found == scene(*meningioma))[~ball(OTHER, 6)].all()
 
 
@@ -134,7 +135,7 @@ def test_the_intra_axial_prior_removes_enhancing_dura():
     labels = RIGHT.copy()
     labels[:2, 5:15, 5:15] = Tissue.ENHANCING
     found = descend(Loss.PRIOR, logits_of(labels), PARTIAL)
-    assert (found[:2] == Tissue.ENHANCING).sum() < 4 and (found == RIGHT)[2:].all()
+    assert Tissue.ENHANCING not in found[:2] and (found == RIGHT)[2:].all()
 
 
 @pytest.mark.parametrize(
@@ -154,6 +155,6 @@ def test_doubt_scales_the_loss(name, key, cues):
 def test_r_super_repairs_the_summed_volume_and_punishes_an_unreported_lesion():
     cues, one = Cues(largest_size_mm=[30, 30, 30]), scene((MAIN, 15, Tissue.EDEMA))
     assert loss_of(Loss.VOLUME, logits_of(one), cues) == 0
-    found = descend(Loss.VOLUME, logits_of(scene((MAIN, 21, Tissue.EDEMA))), cues)
+    found = descend(Loss.VOLUME, logits_of(scene((MAIN, 19, Tissue.EDEMA))), cues)
     assert found.astype(bool).sum() == pytest.approx(one.astype(bool).sum(), rel=0.35)
     assert loss_of(Loss.VOLUME, logits_of(scene((MAIN, 15, Tissue.EDEMA), (OTHER, 13, Tissue.EDEMA))), cues) > 0

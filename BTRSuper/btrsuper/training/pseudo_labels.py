@@ -14,7 +14,7 @@ from btrsuper.vocabulary import CORE, REGIONS, Tissue
 
 THRESHOLDS = (0.5, 0.35, 0.65, 0.2, 0.8, 0.1, 0.9, 0.05, 0.97)  # the first that fits the reported size is taken
 WORST_SIZE_ERROR = 0.25
-SURE_ENOUGH = 0.75  # a cue less certain than this corrects nothing
+SURE_ENOUGH = 0.8  # a cue less certain than this corrects nothing
 
 
 def pseudo_label(regions: Volume, depth_mm: Volume, cues: Cues | None, sized: str) -> Volume | None:
@@ -35,8 +35,8 @@ def pseudo_label(regions: Volume, depth_mm: Volume, cues: Cues | None, sized: st
     core = masks["core"] & whole
     labels = np.select([masks["enhancing"] & core, core, whole], [Tissue.ENHANCING, Tissue.NECROSIS, Tissue.EDEMA])
 
-    if cues.compartment:
-        labels[misplaced(*find_pieces(core, regions.grid.voxel_ml), depth, cues)] = 0
+    if cues.compartment and cues.certainty.get("compartment", 1) >= SURE_ENOUGH:
+        labels[misplaced(core, depth, cues)] = 0
     if cues.min_count or stated:
         reported = _reported(regions.with_array(labels > 0), cues)
         if not reported.any():

@@ -134,13 +134,14 @@ def prior_loss(view: View, cues: Cues) -> Tensor:
     if not cues.compartment:
         return _nothing(view)
     core = view.of(CORE)
-    wrong = misplaced(*view.pieces(core), view.depth_mm, cues)
+    wrong = misplaced((core > ABSENT).cpu().numpy(), view.depth_mm, cues)
     error = -(-core[torch.from_numpy(wrong)]).log1p().sum() * view.voxel_ml
     return cues.certainty.get("compartment", 1) * error.log1p()
 
 
-def misplaced(pieces: np.ndarray, count: int, depth_mm: np.ndarray, cues: Cues) -> np.ndarray:
+def misplaced(core: np.ndarray, depth_mm: np.ndarray, cues: Cues) -> np.ndarray:
     """The pieces that lie wholly in the parenchymal mask, if extra-axial, or else wholly in the dural one."""
+    pieces, count = ndimage.label(core, np.ones((3, 3, 3)))
     right = depth_mm <= DURAL_MM if cues.compartment == "extra-axial" else depth_mm > DURAL_MM
     wrong = np.bincount(pieces[right], minlength=count + 1) == 0
     wrong[0] = False

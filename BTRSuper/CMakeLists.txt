@@ -112,10 +112,21 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/training/__init__.py
   btrsuper/training/augmentation.py
   btrsuper/training/cases.py
+  btrsuper/training/compartments.py
+  btrsuper/training/dictation.py
+  btrsuper/training/implants.py
+  btrsuper/training/lessons.py
   btrsuper/training/losses.py
   btrsuper/training/optimiser.py
+  btrsuper/training/pieces.py
+  btrsuper/training/pseudo_labels.py
+  btrsuper/training/recipe.py
+  btrsuper/training/report_losses.py
+  btrsuper/training/run.py
   btrsuper/training/simulator.py
+  btrsuper/training/team.py
   btrsuper/training/trainer.py
+  btrsuper/training/views.py
   btrsuper/vasari.py
   btrsuper/vocabulary.py
   btrsuper/worker.py
@@ -135,6 +146,7 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/prompts/cues.txt
   btrsuper/data/templates/report.html
   btrsuper/data/weights/NOTICE.txt
+  btrsuper/data/weights/btrsuper.safetensors
   btrsuper/py.typed
   )
 

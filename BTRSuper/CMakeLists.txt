@@ -167,6 +167,7 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/prompts/short.txt
   btrsuper/data/templates/report.html
   btrsuper/data/weights/NOTICE.txt
+  btrsuper/data/weights/btrsuper.safetensors
   btrsuper/py.typed
   )
 

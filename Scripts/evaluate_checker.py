@@ -91,8 +91,9 @@ def on_btreport(data: Path, tally: Tally) -> None:
     with (data / "tables" / "btreport_features.csv").open(encoding="utf-8") as file:
         rows = {row["id"]: row for row in csv.DictReader(file)}
     lines = [line.split() for line in LABELS.read_text(encoding="utf-8").splitlines() if not line.startswith("#")]
-    labels = {case: dict(zip(SYSTEMS, letters, strict=True)) for case, *letters in lines}
-    for case in (case for case in drafts if not for_tuning(case)):
+    labels = {case: dict(zip(SYSTEMS, letters, strict=True)) for part, case, *letters in lines if part == "held-out"}
+    tuned_on = {case for part, case, *_ in lines if part == "tuning"}
+    for case in (case for case in drafts if not for_tuning(case) and case not in tuned_on):
         result = as_result(rows[case], list(drafts[case].values()))
         for system, text in drafts[case].items():
             statements = check_report(result, text).statements

@@ -12,6 +12,7 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Jobs.py
   BTRSuperLib/Logic.py
   BTRSuperLib/Midline.py
+  BTRSuperLib/Panel/CheckTab.py
   BTRSuperLib/Panel/FeatureTable.py
   BTRSuperLib/Panel/FindingsTab.py
   BTRSuperLib/Panel/InputsBox.py
@@ -19,6 +20,7 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Panel/MainPanel.py
   BTRSuperLib/Panel/MidlineTab.py
   BTRSuperLib/Panel/ResultTabs.py
+  BTRSuperLib/Panel/Rewording.py
   BTRSuperLib/Panel/Shell.py
   BTRSuperLib/Panel/ShiftPlot.py
   BTRSuperLib/Panel/Widgets.py

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -16,6 +17,8 @@ from btrsuper.errors import InputError
 from btrsuper.imaging.volume import Volume
 from btrsuper.overrides import override
 from btrsuper.result import Patient, Result
+from btrsuper.text.llm.client import Server
+from btrsuper.text.llm.drafting import Draft as Worded
 from btrsuper.vocabulary import Sequence
 from btrsuper.worker import Message
 from BTRSuperLib import Export, Geometry, Midline, Segments, Studies, Views
@@ -190,6 +193,34 @@ class BTRSuperLogic:
             return nodes
 
         return self._run("synthetic", lambda job: None, finish, onDone, onProgress)
+
+    def reword(
+        self,
+        case: Case,
+        server: Server,
+        examples: str | PathLike[str] | None = None,
+        kind: str = "long",
+        *,
+        onDone: OnDone = None,
+        onProgress: OnProgress = None,
+    ) -> Worded | None:
+        """Replace the Findings with a language model's if they pass the check, and else with the built-in draft."""
+        self._checkPresent(case.node)
+        result, text = case.currentResult(), case.text
+
+        def prepare(job: Job) -> None:
+            job.request |= {"result": result.model_dump(mode="json"), "server": asdict(server), "kind": kind}
+            job.request["examples"] = examples and str(examples)
+
+        def finish(job: Job, reply: Message) -> Worded:
+            self._checkPresent(case.node)
+            if case.outOfDate or (case.result, case.text) != (result, text):
+                raise Cancelled("The results or the Findings were changed meanwhile, so the new draft was dropped.")
+            case.draftFindings(afresh=True)
+            case.text = reply["draft"]["text"]
+            return Worded(**reply["draft"])
+
+        return self._run("reword", prepare, finish, onDone, onProgress)
 
     def show(self, case: Case) -> None:
         """Put the case's images and overlays in the views, and hide the other cases'."""

@@ -1,8 +1,9 @@
-"""The three settings. They belong to this computer, so they are in Slicer's settings and never in a scene."""
+"""The settings. They belong to this computer, so they are in Slicer's settings and never in a scene."""
 
 import qt
 
 DEFAULTS = {"device": "auto", "weights": "", "python": ""}
+DEFAULTS |= {"llmUrl": "", "llmModel": "", "llmExamples": "", "llmPrompt": "long"}
 
 
 def get(name: str) -> str:

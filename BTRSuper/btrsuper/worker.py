@@ -17,6 +17,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any
@@ -68,7 +69,20 @@ def _jobs() -> dict[str, Callable[[Message, Callable[[str], None]], Message]]:
     """The first call imports torch, which takes seconds."""
     from btrsuper.worker_jobs import JOBS
 
-    return {**JOBS, "synthetic": _synthetic}
+    return {**JOBS, "synthetic": _synthetic, "reword": _reword}
+
+
+def _reword(request: Message, progress: Callable[[str], None]) -> Message:
+    """Words `result` with `server`, a Server's fields; `examples` is a path or None, and `kind` names the prompt."""
+    from btrsuper.result import Result
+    from btrsuper.reworded import read_examples
+    from btrsuper.text.llm.client import Server
+    from btrsuper.text.llm.drafting import draft_with_llm
+
+    progress("Waiting for the language model")
+    examples = read_examples(Path(request["examples"]).expanduser()) if request["examples"] else []
+    result, server = Result.model_validate(request["result"]), Server(**request["server"])
+    return {"draft": asdict(draft_with_llm(result, server, examples, request["kind"]))}
 
 
 def _synthetic(request: Message, progress: Callable[[str], None]) -> Message:

@@ -18,6 +18,7 @@ from BTRSuperLib.Logic import BTRSuperLogic
 from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.InputsBox import InputsBox
 from BTRSuperLib.Panel.ResultTabs import ResultTabs
+from BTRSuperLib.Panel.Rewording import Rewording
 from BTRSuperLib.WorkerClient import WorkerClient
 
 NOTICE = "Automatic draft, for research use, of untreated tumours in adults."
@@ -44,6 +45,8 @@ class MainPanel:
             Widgets.Activity(self.logic.cancel),
         )
         self.tabs = ResultTabs(self.logic.scene, lambda text: self.message.show(text, "error"))
+        self.rewording = Rewording(self.logic, self._start, self.message)
+        self.tabs.findings.widget.layout().addWidget(self.rewording.button)
 
         self.segmentButton = Widgets.button("Segment", "Only find the tumour.", lambda: self._analyse(measure=False))
         self.measureButton = Widgets.button("Measure", "Only the midline, VASARI and lesions.", self._measure)
@@ -110,6 +113,7 @@ class MainPanel:
         if case is not self._shown:
             self._shown, self.inputsBox.box.collapsed = case, bool(result)
         self.tabs.show(case)
+        self.rewording.show(case, busy)
         self.mainButton.text = self._mainAction()[0]
         self._actions.setVisible(not busy)
         self.mainButton.enabled = self.segmentButton.enabled = bool(inputs.images) and not busy

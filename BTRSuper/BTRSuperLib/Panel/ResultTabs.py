@@ -14,6 +14,7 @@ from btrsuper.vocabulary import Sequence
 from BTRSuperLib import Tables, Views
 from BTRSuperLib.Case import Case
 from BTRSuperLib.Panel import Widgets
+from BTRSuperLib.Panel.CheckTab import CheckTab
 from BTRSuperLib.Panel.FeatureTable import FeatureTable
 from BTRSuperLib.Panel.FindingsTab import FindingsTab
 from BTRSuperLib.Panel.LesionsTab import LesionsTab
@@ -40,7 +41,8 @@ class ResultTabs:
         self.vasari.widget.layout().insertWidget(0, self.extraAxial.widget)
         self.widget = qt.QTabWidget()
         tabs: dict[str, Any] = {"Findings": self.findings, "Midline": self.midline, "VASARI": self.vasari}
-        tabs.update(Lesions=self.lesions, Ventricles=self.ventricles)
+        self.check = CheckTab()
+        tabs.update(Lesions=self.lesions, Ventricles=self.ventricles, Check=self.check)
         for title, tab in tabs.items():
             self.widget.addTab(tab.widget, title)
 
@@ -52,6 +54,7 @@ class ResultTabs:
         self.widget.setVisible(bool(result))
         self.findings.show(case)
         self.midline.show(case)
+        self.check.show(case)
         if result:
             automatic = result.automatic or result
             self.vasari.show(result.vasari, automatic.vasari)

@@ -111,7 +111,28 @@ class Shell:
         self.python = self._file("python", "Slicer's own", "A Python of 3.11 or later that has the engine's packages.")
         for title, widget in (("Device", self.device), ("Weights", self.weights), ("Worker's Python", self.python)):
             form.addRow(title, widget)
+        self.llmUrl = self._line(
+            "llmUrl", "None; for example http://localhost:11434/v1", "An OpenAI-compatible server."
+        )
+        self.llmModel = self._line("llmModel", "", "The model's name on that server.")
+        self.llmExamples = self._file(
+            "llmExamples", "None", "Your own reports, as examples of style: JSON, CSV or text."
+        )
+        self.llmPrompt = qt.QComboBox()
+        self.llmPrompt.addItems(["long", "short"])
+        self.llmPrompt.currentText = Settings.get("llmPrompt")
+        self.llmPrompt.connect("currentTextChanged(QString)", lambda text: Settings.put("llmPrompt", text))
+        form.addRow("LLM server", self.llmUrl)
+        form.addRow("LLM model", self.llmModel)
+        form.addRow("Example reports", self.llmExamples)
+        form.addRow("Prompt", self.llmPrompt)
         return self.settingsBox
+
+    def _line(self, name: str, placeholder: str, tip: str) -> Widget:
+        line = qt.QLineEdit()
+        line.text, line.placeholderText, line.toolTip = Settings.get(name), placeholder, tip
+        line.connect("textChanged(QString)", lambda text: Settings.put(name, text))
+        return line
 
     def _file(self, name: str, default: str, tip: str) -> Widget:
         edit = ctk.ctkPathLineEdit()

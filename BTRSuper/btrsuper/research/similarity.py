@@ -28,7 +28,7 @@ def bertscore(drafts: list[str], references: list[str], model: str) -> Columns:
 
 
 def ratescore(drafts: list[str], references: list[str]) -> Columns:
-    scores = _package("RaTEScore", "semantic").RaTEScore().compute_score(drafts, references)
+    scores = _package("RaTEScore", "semantic").RaTEScore(use_gpu=False).compute_score(drafts, references)
     return {"ratescore": [float(score) for score in scores]}
 
 

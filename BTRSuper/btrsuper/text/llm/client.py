@@ -15,13 +15,16 @@ from btrsuper.errors import InputError
 
 KEY_VARIABLE = "BTRSUPER_LLM_KEY"
 TIME_LIMIT_S = 120.0
-MOST_TOKENS = 4096  # of a reply; a model's reasoning counts too
 _HEADERS = ("accept", "accept-encoding", "content-length", "content-type")
 _REASONING_END = re.compile(r"</(?:think|thinking|reasoning)>|<\|channel\|>final<\|message\|>", re.IGNORECASE)
 _REASONING_START = re.compile(r"<(?:think|thinking|reasoning)>|<\|channel\|>", re.IGNORECASE)
 
 Message = dict[str, str]
 Shape = TypeVar("Shape", bound=BaseModel)
+
+
+class RemoteServerError(InputError):
+    """The server is elsewhere, and the user has not chosen to allow that."""
 
 
 class ServerError(Exception):
@@ -56,9 +59,9 @@ class Server:
         if not 0 < self.time_limit_s < float("inf"):
             raise InputError(f"{self.time_limit_s} is not a time limit; give the LLM a number of seconds above 0.")
         if not self.allow_remote and not self.is_local:
-            raise InputError(
+            raise RemoteServerError(
                 f"{self.model} at {self.url} does not run on this computer; to send findings there, "
-                "choose --llm-allow-remote, or allow it in Settings."
+                "add --llm-allow-remote (in Python, allow_remote=True)."
             )
 
     @property
@@ -116,7 +119,7 @@ class Server:
         try:
             async with client, asyncio.timeout(limit_s):
                 completion = await client.chat.completions.create(
-                    model=self.model, messages=messages, temperature=0, max_tokens=MOST_TOKENS, **options
+                    model=self.model, messages=messages, temperature=0, **options
                 )
             choice = completion.choices[0]
             choice.message.content  # noqa: B018  # the library does not validate replies
@@ -125,7 +128,7 @@ class Server:
         except openai.APIConnectionError:
             raise ServerError("could not be reached") from None
         except openai.APIStatusError as error:
-            causes = {401: f"; set {KEY_VARIABLE}", 404: "; check the address and the model's name"}
+            causes = {401: f" (it wants a key in {KEY_VARIABLE})", 404: " (no such address or model)"}
             raise ServerError(f"answered HTTP {error.status_code}{causes.get(error.status_code, '')}") from None
         except (openai.OpenAIError, ValueError, LookupError, TypeError, AttributeError):
             raise ServerError("is not OpenAI-compatible") from None

@@ -9,7 +9,7 @@ SHORT_LINE = 40  # a line this short was ended by its writer, not by wrapping
 _CONTEXT = (
     r"(?:clinical )?(?:history|indications?|information|details)|reason for (?:exam|study)|technique|protocol"
     r"|comparisons?|exam(?:ination)?|patient|study(?: date)?|age|sex|idh|mgmt|series|segmentation"
-    r"|edited by the reader|worded by|(?:electronically )?signed(?: by)?"
+    r"|edited by the reader|worded by|co-registered|(?:electronically )?signed(?: by)?"
 )
 _JOIN = r"[\s*:]{0,6}(?:&|/|and)\s{0,2}"
 _FINDINGS = (

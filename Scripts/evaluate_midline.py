@@ -22,7 +22,7 @@ from btrsuper.imaging.resampling import coordinates, resample, resample_labels, 
 from btrsuper.imaging.study import Study, find_sequences, read_study
 from btrsuper.imaging.volume import Volume, transform
 from btrsuper.measure.midline import MidlineSurfaces, find_midlines, measure_midline
-from btrsuper.training.cases import find_masks
+from btrsuper.training.cases import find_examples
 from btrsuper.training.simulator import bow
 from btrsuper.vocabulary import Direction, Sequence
 
@@ -60,7 +60,7 @@ def main() -> None:
     rng, errors = np.random.default_rng(0), []
     septum = layer(Layer.STRUCTURES)
     septum_mm = septum.with_array(septum.array == Structure.SEPTUM_PELLUCIDUM).points_mm().mean(axis=0)
-    for path in find_masks(options.root):
+    for path in [example.mask for example in find_examples([options.root]) if example.mask]:
         study = read_study({Sequence.T1: find_sequences(path.parent)[Sequence.T1]}, path)
         assert study.mask is not None
         head, registration, before = midlines_of(study.reference.volume, study.mask)

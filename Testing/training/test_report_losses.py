@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from btrsuper.text.parsing import Cues
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 from torch.nn import functional
 
+from btrsuper.text.parsing import Cues
 from btrsuper.training.pieces import find_pieces
 from btrsuper.training.recipe import Loss
 from btrsuper.training.report_losses import LOSSES, View

@@ -24,7 +24,7 @@ from btrsuper.vocabulary import Sequence, Tissue
 MIRROR = np.diag([-1.0, 1, 1, 1])
 MOST_LEFT_OVER_ML = 0.02  # of a host's own tumour in the hemisphere that is kept
 MENINGIOMA_SIGNAL = ABNORMAL | {Tissue.ENHANCING: (80, 190, 130, 140)}
-SIGNAL_SD = {Tissue.NECROSIS: (0.2, 0.2, 0.2, 0.35), Tissue.EDEMA: (0.05, 0.05, 0.1, 0.1), Tissue.ENHANCING: 0.13}
+SIGNAL_SD = {Tissue.NECROSIS: [0.2, 0.2, 0.2, 0.35], Tissue.EDEMA: [0.05, 0.05, 0.1, 0.1], Tissue.ENHANCING: [0.13] * 4}
 TEXTURE_SD = 0.07
 WARPS_MM = ((24, 2.5), (7, 0.8))  # wavelength and height of what makes an ellipsoid irregular
 LEAST_TISSUE = 0.7  # of white matter's T1 signal; anything darker is fluid or cortex, which oedema spares
@@ -147,5 +147,5 @@ def _roughened(labels: Volume, rng: Generator) -> np.ndarray:
 
 
 def _noise(like: Volume, wavelength_mm: float, rng: Generator) -> np.ndarray:
-    knots = np.ceil(like.grid.shape * like.grid.spacing_mm / wavelength_mm).astype(int)
+    knots = np.ceil(like.grid.spacing_mm * like.grid.shape / wavelength_mm).astype(int)
     return smooth_noise(like.grid.shape, knots, rng).numpy()

@@ -4,6 +4,7 @@ Each is 0, with no gradient, where the report is silent or the prediction agrees
 the thresholded prediction, as in the paper; their gradient goes to the voxels whose change would mend the error.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -152,7 +153,7 @@ def volume_loss(view: View, cues: Cues) -> Tensor:
     """R-Super (Bassi et al. 2025): all tumour together has the volume of the reported ellipsoids, and no more."""
     if not (sizes := cues.largest_size_mm):
         return _nothing(view)
-    reported_ml = max(cues.min_count, 1) * np.pi / 6 * np.prod(sizes) ** (3 / len(sizes)) / 1000
+    reported_ml = max(cues.min_count, 1) * math.pi / 6 * math.prod(sizes) ** (3 / len(sizes)) / 1000
     summed_ml = view.of(REGIONS[view.sized]).sum() * view.voxel_ml
     return functional.relu((summed_ml - reported_ml).abs() / (summed_ml + reported_ml) - VOLUME_TOLERANCE)
 

@@ -1,4 +1,4 @@
-"""Our built-in drafts beside BTReport's, against each collection of radiologists' texts. Further options go to `score`."""
+"""Our built-in drafts beside BTReport's, against radiologists' texts. Further options go to `score`."""
 
 import argparse
 import csv

@@ -116,7 +116,7 @@ class _Summary:
 
         sizes = [
             found
-            for found in self.by_topic[Topic.SIZE]
+            for found in self._affirmed(Topic.SIZE)
             if min(values(found)) > 0 and max(values(found)) <= LONGEST_LESION_MM
             if found.claim.quantity and found.claim.quantity.bound not in ("under", "over")
             if len(values(found)) == 3

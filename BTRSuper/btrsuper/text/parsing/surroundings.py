@@ -6,6 +6,7 @@ from btrsuper.text.parsing.lexer import Term
 from btrsuper.vocabulary import Direction, Side
 
 _MEASURES = ("length", "volume", "percent")
+_ENHANCE_IN_HEALTH = ("vessels", "outside the brain")
 _STATES = {
     "effaced": [(Topic.EFFACEMENT, True)],
     "enlarged": [(Topic.ENLARGEMENT, True)],
@@ -65,9 +66,15 @@ def read_entities(sentence: Sentence) -> None:
         first = next((term for term in clause if term.kind in TISSUES or term.kind in ("ventricle", "shift")), None)
         if first is None:
             parts += [term for term in clause if term.kind in own]
-        elif (sentence.beside(entity, 1) is first and first.kind == "lesion") or (
-            first.value == "signal" and entity.value == "infarct"
-        ):  # "a left parotid mass"
+        elif (
+            (sentence.beside(entity, 1) is first and first.kind == "lesion")
+            or (first.value == "signal" and entity.value == "infarct")
+            or (
+                first.kind == "enhancing"
+                and entity.value in _ENHANCE_IN_HEALTH
+                and not sentence.near(first, ("lesion",))
+            )
+        ):
             parts += [term for term in clause if term.kind in own or term is first]
         elif (before := sentence.beside(entity, -1)).kind == "side":
             parts.append(before)

@@ -235,9 +235,10 @@ class Tumour:
             here = [noun for noun in self.nouns if noun.clause == term.clause and not self._is_landmark(noun)]
             nouns = here or [noun for noun in self.nouns if noun.index < term.index]
             kinds = [noun.kind for noun in nouns] or ["lesion"]
+            denied = term.negated and any(noun.negated and noun.kind == "lesion" for noun in here)  # "no 5 cm mass"
             subject = "lesion" if "lesion" in kinds and not (here and kinds[0] != "enhancing") else kinds[0]
             sentence.claim(
-                Topic.SIZE, term, present=True, subject=_SUBJECTS.get(subject, subject), quantity=term.quantity
+                Topic.SIZE, term, present=not denied, subject=_SUBJECTS.get(subject, subject), quantity=term.quantity
             )
         for term in sentence.unused("volume", "percent"):
             parts = [noun for noun in self.nouns if noun.kind not in ("lesion", "whole")]
@@ -283,7 +284,7 @@ class Tumour:
                 sides = []
             elif term.used:
                 continue
-            elif term.kind in ("side", "direction", "offset") and not term.value.endswith("ward"):
+            elif term.kind in ("side", "offset") or self._is_beside(term):
                 after = sentence.beside(term, 1, ("side", "and", "or", "end"))
                 if term.value == "both" and sentence.beside(term, 1).kind in (
                     "side",
@@ -312,7 +313,9 @@ class Tumour:
                 sentence.claim(topic, term, name=term.value, subject=self._subject(term))
             elif term.kind == "eloquent":
                 sentence.claim(Topic.ELOQUENCE, term, name=term.value, subject=self._subject(term))
-            elif term.kind in ("surface", "landmark") and any(noun.kind == "lesion" for noun in self.nouns):
+            elif (term.kind == "surface" or term.value == "falx cerebri") and any(
+                noun.kind == "lesion" for noun in self.nouns
+            ):
                 sentence.claim(Topic.COMPARTMENT, term, name="surface", relation=relation)
                 relation = ""
 
@@ -320,6 +323,12 @@ class Tumour:
         for term in sentence.unused("relation", "confined"):  # "it invades the brain" names nothing that is known
             first, last = sentence.clauses[term.clause][0].start, sentence.clauses[term.clause][-1].end
             term.used = any(claim.start < last and claim.end > first for claim in placed)
+
+    def _is_beside(self, term: Term) -> bool:
+        """A mass "to the left of the falx" is on the left; one that pushes something "to the left" need not be."""
+        return (
+            term.kind == "direction" and term.value in ("left", "right") and self.sentence.beside(term, 1).kind == "of"
+        )
 
     def _site(self, term: Term, name: str, side: Term | None, relation: str) -> None:
         sentence = self.sentence

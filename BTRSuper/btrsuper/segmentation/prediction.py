@@ -18,7 +18,8 @@ from btrsuper.vocabulary import REGIONS, Tissue
 CANDIDATE_PROBABILITY = 0.2  # from which the coarse network's find is worth a closer look
 CONTEXT_MM = 8  # around a candidate
 FINE_SHARE = 0.75  # the fine network's say, against the coarse one's
-WHOLE_THRESHOLD, CORE_THRESHOLD, ENHANCING_THRESHOLD = 0.5, 0.6, 0.6  # faint evidence makes no core or enhancement
+WHOLE_THRESHOLD, CORE_THRESHOLD, ENHANCING_THRESHOLD = 0.4, 0.5, 0.6
+SOLID_THRESHOLD = 0.3  # for core that does not enhance, which some collections label and others call oedema
 SURE_WHOLE, SURE_CORE, SURE_ENHANCING = 0.97, 0.85, 0.8  # a separate piece that is nowhere this sure is dropped
 
 
@@ -77,7 +78,8 @@ def _decide(boxes: list[Volume], brain: Volume) -> Volume:
         box = brain.grid.box_around(probabilities.grid.corners_mm)
         whole, core, enhancing = resample(probabilities, brain.grid.cropped(box)).array
         tumour = _confident((whole > WHOLE_THRESHOLD) & brain.array[box], (whole >= SURE_WHOLE) | (core >= SURE_CORE))
-        in_core = _confident(tumour & (core > CORE_THRESHOLD), core >= SURE_CORE)
+        likely_core = (core > CORE_THRESHOLD) | (core - enhancing > SOLID_THRESHOLD)
+        in_core = _confident(tumour & likely_core, core >= SURE_CORE)
         # Judged within the core, so that a doubtful rim does not get a skin of label 1 around it.
         enhances = _confident(in_core & (enhancing > ENHANCING_THRESHOLD * core), enhancing >= SURE_ENHANCING)
         for mask, label in ((tumour, Tissue.EDEMA), (in_core, Tissue.NECROSIS), (enhances, Tissue.ENHANCING)):

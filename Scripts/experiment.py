@@ -48,7 +48,7 @@ ARMS = {
     "Existence, size and count": Arm(MS_RSUPER | {Loss.PRIOR: 0.0}, main=False),
     "MS-RSuper": Arm(MS_RSUPER),
     "Pseudo-labels corrected by reports": Arm(NO_LOSS, pseudo_labels=True),
-    "MS-RSuper and corrected pseudo-labels": Arm(MS_RSUPER, pseudo_labels=True),
+    "MS-RSuper and corrected pseudo-labels": Arm(MS_RSUPER, pseudo_labels=True, main=False),
 }
 Studies = dict[str, list[tuple[Example, Case]]]
 

@@ -1,6 +1,7 @@
 """From folders of studies, some with masks and some with reports, to a weights file."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from btrsuper.devices import CPU, choose_device
@@ -57,6 +58,8 @@ def _usable(roots: list[Path], reports: Path | None, recipe: Recipe) -> list[Exa
         raise InputError(f"No report in {reports} has a study folder's name as its id; name them alike.")
     if not any(example.mask for example in examples):
         raise InputError(f"{roots[0]} has no study folder with a mask, and training needs some; add a seg.nii.gz.")
+    # A mask outranks a report: where the two differ, the report would teach lesions that are not there.
+    examples = [replace(example, cues=None) if example.mask else example for example in examples]
     return [example for example in examples if example.mask or example.cues or recipe.pseudo_labels]
 
 

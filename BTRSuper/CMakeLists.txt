@@ -39,9 +39,17 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/anatomy/__init__.py
   btrsuper/anatomy/alignment.py
   btrsuper/anatomy/atlas.py
+  btrsuper/anatomy/brain_mask.py
+  btrsuper/anatomy/consistency.py
+  btrsuper/anatomy/contrast.py
+  btrsuper/anatomy/coregistration.py
   btrsuper/anatomy/deformation.py
+  btrsuper/anatomy/extraction.py
+  btrsuper/anatomy/extraction_network.py
   btrsuper/anatomy/head.py
+  btrsuper/anatomy/motion.py
   btrsuper/anatomy/registration.py
+  btrsuper/anatomy/shading.py
   btrsuper/anatomy/structures.py
   btrsuper/cli.py
   btrsuper/commands/__init__.py
@@ -52,17 +60,33 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/devices.py
   btrsuper/documents.py
   btrsuper/errors.py
+  btrsuper/export/__init__.py
+  btrsuper/export/common.py
+  btrsuper/export/dicom.py
+  btrsuper/export/report.py
+  btrsuper/export/segmentation.py
   btrsuper/files.py
   btrsuper/imaging/__init__.py
+  btrsuper/imaging/data_sets.py
+  btrsuper/imaging/dicom_pixels.py
+  btrsuper/imaging/dicom_roles.py
+  btrsuper/imaging/dicom_series.py
+  btrsuper/imaging/discovery.py
+  btrsuper/imaging/identity.py
+  btrsuper/imaging/image_file.py
   btrsuper/imaging/labels.py
+  btrsuper/imaging/nifti.py
+  btrsuper/imaging/nrrd.py
   btrsuper/imaging/reading.py
   btrsuper/imaging/recognition.py
   btrsuper/imaging/resampling.py
+  btrsuper/imaging/sources.py
   btrsuper/imaging/study.py
   btrsuper/imaging/volume.py
   btrsuper/imaging/writing.py
   btrsuper/measure/__init__.py
   btrsuper/measure/composition.py
+  btrsuper/measure/detail.py
   btrsuper/measure/evidence.py
   btrsuper/measure/extent.py
   btrsuper/measure/lesions.py
@@ -74,6 +98,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/measure/study.py
   btrsuper/measure/tumour.py
   btrsuper/measure/ventricles.py
+  btrsuper/measure/withholding.py
   btrsuper/overrides.py
   btrsuper/pipeline.py
   btrsuper/result.py
@@ -114,6 +139,8 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/atlas/structures.nii.gz
   btrsuper/data/atlas/template.nii.gz
   btrsuper/data/atlas/ventricle_zones.nii.gz
+  btrsuper/data/extraction/NOTICE.txt
+  btrsuper/data/extraction/deepbet.safetensors
   btrsuper/data/templates/report.html
   btrsuper/data/weights/NOTICE.txt
   btrsuper/py.typed

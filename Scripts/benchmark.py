@@ -51,7 +51,7 @@ def main() -> None:
 
     ours, theirs = [], []
     with TemporaryDirectory() as folder:
-        fixed, t1 = Path(folder) / "template.nii", find_sequences(options.study)[Sequence.T1]
+        fixed, t1 = Path(folder) / "template.nii", Path(find_sequences(options.study)[Sequence.T1])
         write_volume(resample(template(), MNI_GRID), fixed)
         for repeat in range(options.repeats):
             out = Path(folder) / str(repeat)

@@ -53,7 +53,7 @@ def time_engine(study: Path, repeats: int) -> tuple[dict[str, str], list[float]]
     times = [
         timed(lambda: analysis.run(images, Patient(age=None), None, "auto", lambda _: None)) for _ in range(repeats + 1)
     ]
-    return {name.value: str(path.resolve()) for name, path in paths.items()}, times[1:]
+    return {name.value: str(Path(path).resolve()) for name, path in paths.items()}, times[1:]
 
 
 def time_slicer(setup: dict[str, Any]) -> dict[str, list[float]]:

@@ -36,8 +36,8 @@ def main() -> None:
         said = re.findall(r"[^.,]*midline(?! along)[^.,]*", reports.get(ids["radgenome_id"], ""))
         if midline.maximum and theirs is not None:
             differences.append(abs(midline.maximum.shift_mm - theirs))
-        if midline.shift_mm and midline.shift_mm >= 3 and result.lesions[0].side in (Side.LEFT, Side.RIGHT):
-            away.append((midline.direction is Direction.RIGHTWARD) == (result.lesions[0].side is Side.LEFT))
+        if midline.shift_mm and midline.shift_mm >= 3 and result.dominant.side in (Side.LEFT, Side.RIGHT):
+            away.append((midline.direction is Direction.RIGHTWARD) == (result.dominant.side is Side.LEFT))
         if theirs is not None or said:
             peak = midline.maximum and midline.maximum.shift_mm
             print(

@@ -12,7 +12,7 @@ from btrsuper.overrides import override
 from btrsuper.result import Result
 from btrsuper.text.findings import draft_findings, findings_document
 from btrsuper.text.tables import vasari_rows
-from btrsuper.vocabulary import Sequence, Status
+from btrsuper.vocabulary import SCANS, Status
 from BTRSuperLib import Geometry, Ruler, Segments, Tables
 from BTRSuperLib.Draft import Draft
 from BTRSuperLib.Geometry import Fingerprint, Node
@@ -86,7 +86,7 @@ class Case:
 
     @property
     def inputs(self) -> Inputs:
-        images = {name: node for name in Sequence if (node := self.node.GetNodeReference(name.value))}
+        images = {name: node for name in SCANS.values() if (node := self.node.GetNodeReference(name.value))}
         return Inputs(images, self.node.GetNodeReference("mask"))
 
     @property

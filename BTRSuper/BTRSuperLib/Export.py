@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from btrsuper import documents
+from btrsuper.errors import InputError
 from btrsuper.files import staged
 
 _FINDINGS_BLOCK = re.compile(r'(?<=<div class="findings">).*?(?=</div>)', re.DOTALL)
@@ -20,12 +21,19 @@ def publish(written: Path, folder: Path, document: str, rewritten: str | None) -
         page, count = _FINDINGS_BLOCK.subn(lambda _: block, (written / documents.REPORT).read_text(encoding="utf-8"))
         assert count == 1, "report.html has one block of findings"
         (written / documents.REPORT).write_text(page, encoding="utf-8")
-    with staged(folder) as scratch:
-        for path in written.iterdir():
-            shutil.copyfile(path, scratch / path.name)
+    copyAll(written, folder)
     for name in documents.OUTPUTS:
         if not (written / name).exists():
             (folder / name).unlink(missing_ok=True)
+
+
+def copyAll(written: Path, folder: Path) -> None:
+    try:
+        with staged(folder) as scratch:
+            for path in written.iterdir():
+                shutil.copyfile(path, scratch / path.name)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written ({error.strerror}); choose another folder.") from error
 
 
 def newFolder(parent: Path, study: str) -> Path:

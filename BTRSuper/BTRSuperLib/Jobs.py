@@ -10,7 +10,7 @@ from pathlib import Path
 from btrsuper.errors import InputError
 from btrsuper.imaging.volume import Grid
 from btrsuper.imaging.writing import write_volume
-from btrsuper.vocabulary import Sequence
+from btrsuper.vocabulary import Scan
 from btrsuper.worker import FOLDER_PREFIX, Message
 from BTRSuperLib import Geometry, Segments
 from BTRSuperLib.Geometry import Node
@@ -36,7 +36,7 @@ class Job:
         self.grids: dict[Node, Grid] = {}
         self._names: dict[str, str] = {}
 
-    def addImages(self, images: dict[Sequence, Node]) -> None:
+    def addImages(self, images: dict[Scan, Node]) -> None:
         for name, node in images.items():
             volume, path = Geometry.worldVolume(node), self.folder / f"input-{name}.nii"
             if volume.array.dtype.itemsize == 8:  # NIfTI readers shun 64-bit integers

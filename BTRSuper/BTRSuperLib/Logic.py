@@ -16,7 +16,7 @@ from btrsuper.errors import InputError
 from btrsuper.imaging.volume import Volume
 from btrsuper.overrides import override
 from btrsuper.result import Patient, Result
-from btrsuper.vocabulary import Sequence
+from btrsuper.vocabulary import SCANS, Detail, Sequence
 from btrsuper.worker import Message
 from BTRSuperLib import Export, Geometry, Midline, Segments, Studies, Views
 from BTRSuperLib.Case import Case, Staleness, imageFingerprints
@@ -73,6 +73,7 @@ class BTRSuperLogic:
         t2: Node = None,
         flair: Node = None,
         *,
+        ct: Node = None,
         mask: Node = None,
         patient: Mapping[str, Any] | None = None,
         measure: bool = True,
@@ -82,11 +83,12 @@ class BTRSuperLogic:
     ) -> Case | None:
         """Every step; `measure=False` stops after the segmentation, and `draft=False` before the Findings.
 
-        The model needs all four sequences. With `mask`, a segmentation node or a label volume that is copied and
-        never changed, a T1 is enough. `patient` adds to what DICOM says: name, study_date, age, sex, idh, mgmt.
+        Any of the four sequences will do, or a `ct` alone. `mask` is a segmentation node or a label volume, which is
+        copied and never changed. `patient` adds to what DICOM says: name, study_date, age, sex, idh, mgmt.
         The same nodes give the same Case again, with a new segmentation; its overrides and typed text are kept.
         """
-        images = {name: node for name, node in zip(Sequence, (t1, t1c, t2, flair), strict=True) if node is not None}
+        given = zip(SCANS.values(), (t1, t1c, t2, flair, ct), strict=True)
+        images = {name: node for name, node in given if node is not None}
         inputs = Inputs(images, mask)
         inputs.check()
         earlier = self.cases.find(inputs)
@@ -121,8 +123,15 @@ class BTRSuperLogic:
             with case.writing(), np.load(job.folder / "segmentation.npz") as saved:
                 local = grid.moved(np.linalg.inv(toWorld)) if follows and toWorld is not None else grid
                 node = case.output("segmentation")
-                Segments.fill(node, saved["array"], tuple(saved["start"]), local, parent if follows else None)
-                case.store(**facts, segmented=Segments.fingerprints(node))
+                Segments.fill(
+                    node,
+                    saved["array"],
+                    tuple(saved["start"]),
+                    local,
+                    parent if follows else None,
+                    Detail(reply["detail"]),
+                )
+                case.store(**facts, detail=reply["detail"], segmented=Segments.fingerprints(node))
                 if measure:
                     self._takeMeasurements(case, job, reply, case.stored("segmented"))
                 if measure and draft:
@@ -169,13 +178,32 @@ class BTRSuperLogic:
             job.request["result"] = result.model_dump(mode="json")
 
         def finish(job: Job, reply: Message) -> Path:
-            try:
-                Export.publish(job.folder / "out", folder, document, rewritten)
-            except OSError as error:
-                raise InputError(f"{folder} cannot be written ({error.strerror}); choose another folder.") from error
+            Export.publish(job.folder / "out", folder, document, rewritten)
             return folder
 
         return self._run("export", prepare, finish, onDone, onProgress)
+
+    def exportDicom(
+        self, case: Case, folder: str | PathLike[str], *, onDone: OnDone = None, onProgress: OnProgress = None
+    ) -> Path | None:
+        """Write a DICOM Segmentation and Structured Report that refer to the series that the DICOM module loaded."""
+        self._checkPresent(case.node)
+        folder, result, document = Path(folder).expanduser(), case.currentResult(), case.reportText()
+        if not (files := Studies.dicomFiles(case.inputs.reference)):
+            name = case.inputs.reference.GetName()
+            raise InputError(f"“{name}” is not in the DICOM database; load the study with the DICOM module.")
+        documents.check_dicom_destination(folder)
+
+        def prepare(job: Job) -> None:
+            self._addCase(job, case)
+            job.request |= {"result": result.model_dump(mode="json"), "findings": document}
+            job.request["dicom"] = [str(file) for file in files]
+
+        def finish(job: Job, reply: Message) -> Path:
+            Export.copyAll(job.folder / "dicom", folder)
+            return folder
+
+        return self._run("export_dicom", prepare, finish, onDone, onProgress)
 
     def loadSyntheticStudy(self, *, onDone: OnDone = None, onProgress: OnProgress = None) -> dict[str, Node] | None:
         """Add the study of `btrsuper demo` to the scene; `logic.analyze(**logic.loadSyntheticStudy())` runs it."""
@@ -249,6 +277,7 @@ class BTRSuperLogic:
     def _addCase(self, job: Job, case: Case) -> None:
         job.addImages(case.inputs.images)
         job.addMask(case.segmentation)
+        job.request["mask"]["detail"] = case.stored("detail") or Detail.FULL
         job.request["patient"] = case.stored("patient")
         if case.registeredTo(imageFingerprints(case.inputs)) and (registration := case.storedRegistration):
             (job.folder / documents.REGISTRATION).write_bytes(registration)

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 MODULE_FOLDER = Path(__file__).resolve().parent.parent
 REQUIREMENTS = MODULE_FOLDER / "Resources" / "requirements.txt"
-WORKER_ONLY = ("torch", "safetensors")
+WORKER_ONLY = ("torch", "safetensors", "highdicom")
 _found: set[Requirement] = set()
 
 

@@ -15,18 +15,14 @@ from btrsuper.imaging.volume import Grid, Volume
 from btrsuper.imaging.writing import write_volume
 from btrsuper.result import Volumes
 from btrsuper.text.report import COLOURS
-from btrsuper.vocabulary import Tissue
+from btrsuper.vocabulary import Detail, Tissue
 from BTRSuperLib import Geometry
 from BTRSuperLib.Geometry import Fingerprint, Node
 from BTRSuperLib.Studies import fileOf
 
 # A segment means what its name says, by the engine's own reading of label names.
-NAMES = {
-    Tissue.NECROSIS: "Necrotic or non-enhancing core",
-    Tissue.EDEMA: "T2/FLAIR hyperintensity",
-    Tissue.ENHANCING: "Enhancing tumour",
-}
-NAMING = "name each segment “necrosis”, “edema”, “enhancing” or “ignore” in Segment Editor"
+NAMING = "name each segment “necrosis”, “edema”, “enhancing” or “ignore”, or a single one “tumour”, in Segment Editor"
+_LESION = "52988006^Lesion"
 _SNOMED = {Tissue.NECROSIS: "6574001^Necrosis", Tissue.EDEMA: "79654002^Edema", Tissue.ENHANCING: "4147007^Mass"}
 _TERMINOLOGY = (
     "Segmentation category and type - 3D Slicer General Anatomy list~SCT^49755003^Morphologically Altered Structure"
@@ -44,7 +40,7 @@ def colour(name: str) -> tuple[float, ...]:
     return tuple(channel / 255 for channel in bytes.fromhex(COLOURS[name].removeprefix("#")))
 
 
-def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, parent: Node) -> None:
+def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, parent: Node, detail: Detail) -> None:
     """Replace the segments by `labels`, a box from `start` in `grid`, which lies under the transform `parent`."""
     segmentation, affine = node.GetSegmentation(), Geometry.asMatrix(grid.affine)
     labelmap = _orientedImage(labels, start, grid.affine)
@@ -59,26 +55,27 @@ def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, par
     )
     segmentation.SetConversionParameter("Conversion method", "1")  # surface nets keep up with a brush
     segmentation.SetConversionParameter("SurfaceNets smoothing", "1")
-    for tissue, name in NAMES.items():
+    for tissue, name in sorted(detail.names.items()):
         segment, key = slicer.vtkSegment(), tissue.name.lower()
-        segment.SetName(name)
+        segment.SetName(name[0].upper() + name[1:])
         segment.SetColor(*colour(key))
-        segment.SetTag(segment.GetTerminologyEntryTagName(), _TERMINOLOGY.format(_SNOMED[tissue]))
+        code = _LESION if detail is Detail.WHOLE else _SNOMED[tissue]
+        segment.SetTag(segment.GetTerminologyEntryTagName(), _TERMINOLOGY.format(code))
         segment.SetLabelValue(tissue.value)
         segment.AddRepresentation(_LABELMAP, labelmap)
         segmentation.AddSegment(segment, key)
     node.CreateClosedSurfaceRepresentation()
     node.EndModify(modifying)
-    for tissue, opacity in _OPACITY_3D.items():
-        display.SetSegmentOpacity3D(tissue.name.lower(), opacity)
+    for tissue in detail.names:
+        display.SetSegmentOpacity3D(tissue.name.lower(), _OPACITY_3D[tissue])
     display.SetOpacity2DFill(0.15)
 
 
 def codeCore(node: Node, volumes: Volumes) -> None:
     """Core that does not enhance is coded as necrosis only where most of it is enclosed by enhancement."""
     segment = node.GetSegmentation().GetSegment(Tissue.NECROSIS.name.lower())
-    if segment and segment.GetName() == NAMES[Tissue.NECROSIS]:
-        like = Tissue.ENHANCING if volumes.non_enhancing > volumes.enclosed_necrosis else Tissue.NECROSIS
+    if segment and segment.GetName().lower() == Detail.FULL.names[Tissue.NECROSIS]:
+        like = Tissue.NECROSIS if volumes.mostly_necrotic else Tissue.ENHANCING
         segment.SetTag(segment.GetTerminologyEntryTagName(), _TERMINOLOGY.format(_SNOMED[like]))
 
 
@@ -126,7 +123,7 @@ def send(node: Node, folder: Path) -> dict[str, Any]:
     return mask | {"segments": entries, "labels": ",".join(labels) or None}
 
 
-def _tissueOf(segment: Any, node: Node) -> Tissue:
+def _tissueOf(segment: Any, node: Node) -> Tissue | Detail:
     with suppress(InputError):
         return parse_label_map("1=" + re.sub(r"[,;\s]+", " ", segment.GetName() or ""))[1]
     raise InputError(f"The segment “{segment.GetName()}” of “{node.GetName()}” is not one known tissue; {NAMING}.")

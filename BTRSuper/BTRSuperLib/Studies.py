@@ -3,21 +3,27 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import nibabel
+import numpy as np
 
 import slicer
 from btrsuper.errors import InputError
+from btrsuper.imaging.identity import patient_from
+from btrsuper.imaging.image_file import MIN_SLICES
 from btrsuper.imaging.reading import SYNTHETIC_MARK
-from btrsuper.imaging.recognition import role_of
-from btrsuper.vocabulary import Sequence
+from btrsuper.imaging.recognition import role_named
+from btrsuper.imaging.sources import series_in
+from btrsuper.imaging.study import reference_among
+from btrsuper.imaging.volume import Grid
+from btrsuper.vocabulary import SCANS, Modality, Scan
 from BTRSuperLib.Geometry import Node
 
 SYNTHETIC = "BTRSuper.Synthetic"  # an attribute of the volumes that Sample Data makes
-SERIES_DESCRIPTION = "0008,103e"
+SERIES_KEPT = 256
 _SUFFIX = re.compile(r"(\.(nii|nrrd|nhdr|mha|mhd|mgz|img|hdr|gz|dcm))+$", re.IGNORECASE)
 _PLANES = {"ax", "axial", "tra", "sag", "sagittal", "cor", "coronal", "2d", "3d"}
 _CONTRAST = {"ce", "gd", "gad", "pre", "post"}
@@ -27,13 +33,13 @@ _CONTRAST = {"ce", "gd", "gad", "pre", "post"}
 class Inputs:
     """The nodes of one analysis. `mask` is a segmentation or a label volume that replaces the model."""
 
-    images: dict[Sequence, Node] = field(default_factory=dict)
+    images: dict[Scan, Node] = field(default_factory=dict)
     mask: Node = None
 
     @property
     def reference(self) -> Node:
         """The volume whose grid results lie on."""
-        return self.images.get(Sequence.T1) or self.images.get(Sequence.T1C)
+        return self.images.get(reference_among({name: _grid(node) for name, node in self.images.items()}))
 
     def check(self) -> None:
         nodes = [*self.images.values(), *([self.mask] if self.mask else [])]
@@ -43,10 +49,10 @@ class Inputs:
                 raise InputError("Each input must be a volume node in the scene; the mask may also be a segmentation.")
             if nodes.count(node) > 1:
                 raise InputError(f"“{node.GetName()}” is chosen twice; give each sequence its own volume.")
-        if not self.reference:
-            raise InputError("Choose a T1 or T1c volume.")
-        if not self.mask and (absent := [name.title_case for name in Sequence if name not in self.images]):
-            raise InputError(f"The model needs all four sequences; choose {' and '.join(absent)}, or a segmentation.")
+        if not self.images:
+            raise InputError("Choose at least one sequence, or a CT.")
+        if Modality.CT in self.images and len(self.images) > 1:
+            raise InputError("A CT is analysed on its own; choose it or the MRI, not both.")
         for tag, what, among in (
             ("PatientID", "patients", nodes),
             ("StudyInstanceUID", "studies", self.images.values()),
@@ -71,28 +77,57 @@ class Inputs:
 
 def findStudies(scene: Any) -> dict[tuple[str, str], Inputs]:
     """In the order of loading. A sequence with two candidates is left empty."""
-    candidates: dict[tuple[str, str], dict[Sequence, list[Node]]] = {}
+    studies = {
+        key: Inputs({name: found[name][0] for name in SCANS.values() if len(found.get(name, ())) == 1})
+        for key, found in _candidates(scene).items()
+    }
+    return {key: inputs for key, inputs in studies.items() if inputs.images}
+
+
+def undecided(scene: Any, inputs: Inputs) -> str | None:
+    """The candidates for each sequence that is still empty because there are several."""
+    own = studyKey(inputs.reference) if inputs.images else None
+    lines = [
+        f"{name.title_case} could be {' or '.join(f'“{node.GetName()}”' for node in nodes)}."
+        for key, found in _candidates(scene).items()
+        for name, nodes in found.items()
+        if own in (key, None) and len(nodes) > 1 and name not in inputs.images
+    ]
+    return " ".join([*lines, "Choose under Inputs; a sequence that is left empty is not used."]) if lines else None
+
+
+def _candidates(scene: Any) -> dict[tuple[str, str], dict[Scan, list[Node]]]:
+    """A CT counts only in a study that has no MRI."""
+    candidates: dict[tuple[str, str], dict[Scan, list[Node]]] = {}
     for node in nodesOfClass(scene, "vtkMRMLScalarVolumeNode"):
         if node.GetClassName() == "vtkMRMLScalarVolumeNode" and (sequence := sequenceOf(node)):
             candidates.setdefault(studyKey(node), {}).setdefault(sequence, []).append(node)
-    studies = {
-        key: Inputs({name: found[name][0] for name in Sequence if len(found.get(name, ())) == 1})
-        for key, found in candidates.items()
-    }
-    return {key: inputs for key, inputs in studies.items() if inputs.images}
+    for found in candidates.values():
+        if len(found) > 1:
+            found.pop(Modality.CT, None)
+    return candidates
 
 
 def nodesOfClass(scene: Any, className: str) -> list[Node]:
     return [scene.GetNthNodeByClass(index, className) for index in range(scene.GetNumberOfNodesByClass(className))]
 
 
-def sequenceOf(node: Node) -> Sequence | None:
-    """By the node's name, and failing that by its DICOM series description or its file's name."""
-    path = fileOf(node)
-    for name in (node.GetName(), _seriesDescription(node), path and path.name):
-        if name and (role := _role(name)):
-            return Sequence(role) if role in list(Sequence) else None
-    return None
+def sequenceOf(node: Node) -> Scan | None:
+    """By its DICOM tags, unless it has been renamed to a sequence; or else by its name, or its file's."""
+    path, name = fileOf(node), node.GetName() or ""
+    if tagged := _tagged(tuple(dicomFiles(node, MIN_SLICES))):
+        description, scan = tagged
+        if (description and description in name) or not role_named(name):
+            return scan
+    return SCANS.get(role_named(name) or role_named(path.name if path else "") or "")
+
+
+def dicomFiles(node: Node, most: int | None = None) -> list[Path]:
+    """The files from which Slicer's DICOM module loaded a volume; none if it did not, or they have gone."""
+    instances = (node.GetAttribute("DICOM.instanceUIDs") or "").split()[:most]
+    database = getattr(slicer, "dicomDatabase", None)
+    files = [Path(database.fileForInstance(instance)) for instance in instances] if database else []
+    return list(dict.fromkeys(files)) if all(file.is_file() for file in files) else []
 
 
 def studyKey(node: Node) -> tuple[str, str]:
@@ -102,8 +137,8 @@ def studyKey(node: Node) -> tuple[str, str]:
     path = fileOf(node)
     name = _SUFFIX.sub("", path.name) if path else node.GetName() or ""
     words = re.findall(r"[^\W_]+", re.sub(r"^\d+: ", "", name).lower())
-    first = next((index for index, word in enumerate(words) if _role(word)), len(words))
-    numbered = [word for word in words[first:] if not _role(word) and re.search(r"\d", word)]
+    first = next((index for index, word in enumerate(words) if role_named(word)), len(words))
+    numbered = [word for word in words[first:] if not role_named(word) and re.search(r"\d", word)]
     stem = [word for word in words[:first] + numbered if word not in _PLANES | _CONTRAST]
     return str(path.parent) if path else "", "-".join(stem)
 
@@ -122,17 +157,7 @@ def studyName(inputs: Inputs) -> str:
 
 def patientOf(node: Node) -> dict[str, Any]:
     """What Slicer's DICOM import recorded, in the fields of the engine's Patient."""
-    name = " ".join(_dicom(node, "PatientName").replace("^", " ").split())
-    identifier = _dicom(node, "PatientID")
-    about: dict[str, Any] = {"name": f"{name} ({identifier})" if name and identifier else name or identifier}
-    about["sex"] = _dicom(node, "PatientSex")
-    with suppress(ValueError):
-        date = datetime.strptime(_dicom(node, "StudyDate"), "%Y%m%d").date()
-        about["study_date"] = date.isoformat()
-        born = datetime.strptime(_dicom(node, "PatientBirthDate"), "%Y%m%d").date()
-        age = date.year - born.year - ((date.month, date.day) < (born.month, born.day))
-        about["age"] = age if 0 < age < 120 else None  # anonymisers invent birth dates
-    return {key: value for key, value in about.items() if value}
+    return patient_from(partial(_dicom, node))
 
 
 def isSynthetic(node: Node) -> bool:
@@ -148,8 +173,10 @@ def fileOf(node: Node) -> Path | None:
     return Path(storage.GetFullNameFromFileName()) if storage and storage.GetFileName() else None
 
 
-def _role(name: str) -> str | None:
-    return role_of(Path(re.sub(r"[/\\:]", " ", name)))
+def _grid(node: Node) -> Grid:
+    """Its size and spacing only."""
+    image = node.GetImageData()
+    return Grid(image.GetDimensions() if image else (0, 0, 0), np.diag([*node.GetSpacing(), 1]))
 
 
 def _dicom(node: Node, tag: str) -> str:
@@ -162,9 +189,12 @@ def _dicom(node: Node, tag: str) -> str:
     return ""
 
 
-def _seriesDescription(node: Node) -> str:
-    instances, database = (
-        (node.GetAttribute("DICOM.instanceUIDs") or "").split(),
-        getattr(slicer, "dicomDatabase", None),
-    )
-    return str(database.instanceValue(instances[0], SERIES_DESCRIPTION)) if instances and database else ""
+@lru_cache(SERIES_KEPT)
+def _tagged(files: tuple[Path, ...]) -> tuple[str, Scan | None] | None:
+    """A series' description and what it is, from its first few files."""
+    with suppress(InputError):
+        for series in series_in(list(files)):
+            from btrsuper.imaging.dicom_roles import role_of_series
+
+            return series.description, role_of_series(series)
+    return None

@@ -23,7 +23,7 @@ _ACRONYMS = {"ap": "AP", "tv": "TV", "cc": "CC", "rano": "RANO", "edema": "oedem
 
 def lesionRows(result: Result) -> list[Row]:
     rows = []
-    for number, lesion in enumerate(result.lesions, 1):
+    for number, lesion in enumerate(result.lesions or [], 1):
         size, rano = lesion.size_mm, lesion.rano
         diameters = f"{rano.longest_mm:.0f} × {rano.perpendicular_mm:.0f}" if rano else ""
         cells = (
@@ -31,8 +31,8 @@ def lesionRows(result: Result) -> list[Row]:
             str(lesion.side or ""),
             str(lesion.location or ""),
             f"{size.ap:.0f} × {size.tv:.0f} × {size.cc:.0f}" if size else "",
-            f"{lesion.volumes_ml.core:.1f}",
-            f"{lesion.volumes_ml.whole:.1f}",
+            _millilitres(lesion.volumes_ml.core),
+            _millilitres(lesion.volumes_ml.whole),
             diameters + " (not measurable)" * bool(rano and not lesion.rano_measurable),
             str(lesion.status),
         )
@@ -94,15 +94,35 @@ def basis(sentence: Sentence, result: Result) -> list[str]:
 def lesionDetails(lesion: Lesion) -> list[str]:
     """What the table has no room for, one to a line."""
     volumes = lesion.volumes_ml
+    parts = (volumes.enhancing, volumes.enclosed_necrosis, volumes.non_enhancing, volumes.edema)
+    enhancing, necrosis, solid, edema = (_millilitres(part, " mL") for part in parts)
     reach = [f"{part.side} {part.name} {part.volume_ml:.1f} mL" for part in (*lesion.lobes, *lesion.deep_structures)]
     lines = [
-        f"Enhancing {volumes.enhancing:.1f} mL, enclosed necrosis {volumes.enclosed_necrosis:.1f} mL, non-enhancing "
-        f"{volumes.non_enhancing:.1f} mL, T2/FLAIR hyperintensity {volumes.edema:.1f} mL.",
+        f"Enhancing {enhancing}, enclosed necrosis {necrosis}, non-enhancing {solid}, T2/FLAIR hyperintensity {edema}.",
         f"By the atlas: {', '.join(reach)}." if reach else "",
-        f"Satellites: {lesion.satellites}." + " *Not measurable by RANO." * (lesion.rano_measurable is False),
+        f"Satellites: {Status.NOT_ASSESSED if lesion.satellites is None else lesion.satellites}."
+        + " *Not measurable by RANO." * (lesion.rano_measurable is False),
         f"{lesion.status.capitalize()}: {lesion.reason}." if lesion.reason else "",
     ]
     return [line for line in lines if line]
+
+
+def totals(result: Result) -> str:
+    volumes, limit = result.volumes_ml, result.provenance.why_limited
+    if result.lesions is None:
+        return f"Not assessed: {limit}."
+    if not result.lesions:
+        return "No lesion was segmented, which does not exclude one."
+    if limit:
+        return f"In all {volumes.outlined:.1f} mL. The rest is not assessed: {limit}."
+    return (
+        f"In all {volumes.whole:.1f} mL: enhancing {volumes.enhancing:.1f}, necrotic or non-enhancing "
+        f"{volumes.necrosis:.1f}, T2/FLAIR hyperintensity {volumes.edema:.1f}."
+    )
+
+
+def _millilitres(volume: float | None, unit: str = "") -> str:
+    return Status.NOT_ASSESSED.value if volume is None else f"{volume:.1f}{unit}"
 
 
 def described(value: Any) -> str:

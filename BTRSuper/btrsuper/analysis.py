@@ -1,38 +1,41 @@
 """The steps from a study that has been read to its measurements and files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from btrsuper import __version__, documents
-from btrsuper.anatomy.head import Head, prepare_head
-from btrsuper.anatomy.registration import Registration, register
+from btrsuper.anatomy.head import Head, not_a_head, prepare_head
+from btrsuper.anatomy.registration import NO_HEAD_CORRELATION, Registration, register
 from btrsuper.devices import choose_device, with_cpu_fallback
 from btrsuper.errors import InputError
 from btrsuper.files import staged
-from btrsuper.imaging.reading import reoriented
+from btrsuper.imaging.labels import Mask
+from btrsuper.imaging.reading import SYNTHETIC_MARK, reoriented
 from btrsuper.imaging.resampling import resample_labels, sample_at
 from btrsuper.imaging.study import Study
-from btrsuper.imaging.volume import Volume
+from btrsuper.imaging.volume import Volume, travel_mm
 from btrsuper.imaging.writing import write_volume
+from btrsuper.measure.detail import as_far_as_shown, as_measured
 from btrsuper.measure.maps import anatomy_map, anatomy_names, midline_maps
 from btrsuper.measure.study import Measurements, measure
-from btrsuper.result import NOTICE, Patient, Provenance
+from btrsuper.result import NOTICE, WHOLE_BRAIN, Patient, Provenance
 from btrsuper.segmentation.prediction import segment
 from btrsuper.segmentation.weights import BUNDLED, load_weights
 from btrsuper.text.pictures import cut_key_slices
-from btrsuper.vocabulary import Step
+from btrsuper.vocabulary import Detail, Modality, Step
 
 LEAST_SHARE_IN_BRAIN = 0.7  # of a given mask; skull stripping can shave a mass that lies against the bone
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """A measured study. `segmentation` is in the head frame, on the grid of the given mask or else of the images."""
+    """A measured study. `segmentation` is in the head frame, on the grid of the given mask or else the reference."""
 
     study: Study
     head: Head
@@ -50,7 +53,9 @@ class Analysis:
                 lines, shifts = midline_maps(measured.midlines, head.brain.grid)
                 anatomy = anatomy_map(head.brain, on_head, lines, measured.ventricles, self.registration)
                 volumes |= {documents.MIDLINE_SHIFT: shifts, documents.MIDLINE: lines, documents.ANATOMY: anatomy}
-                names = "".join(f"{label},{name}\n" for label, name in anatomy_names().items())
+                names = "".join(
+                    f"{label},{name}\n" for label, name in anatomy_names(measured.result.provenance.detail).items()
+                )
                 (scratch / documents.ANATOMY_LABELS).write_text(f"label,name\n{names}", encoding="utf-8")
             writing = [pool.submit(self._write, volume, scratch / name) for name, volume in volumes.items()]
             self.registration.save(scratch / documents.REGISTRATION)
@@ -66,8 +71,11 @@ class Analysis:
         reference = self.study.reference
         placed = resample_labels(volume.moved(self.head.alignment.head_to_world), reference.volume.grid)
         stored = reoriented(placed, reference.stored_grid.affine).array
-        synthetic = "synthetic; " * self.measurements.result.provenance.synthetic
-        write_volume(Volume(stored, reference.stored_grid.affine), path, f"{synthetic}BTRSuper {NOTICE}")
+        provenance = self.measurements.result.provenance
+        marks = [provenance.detail.value] * (provenance.detail is not Detail.FULL) + [
+            "synthetic"
+        ] * provenance.synthetic
+        write_volume(Volume(stored, reference.stored_grid.affine), path, "; ".join([*marks, f"BTRSuper {NOTICE}"]))
 
 
 def run(
@@ -77,42 +85,73 @@ def run(
     device: str,
     progress: Callable[[Step], None],
     registration: Registration | None = None,
+    stated: Mapping[str, Any] | None = None,
 ) -> Analysis:
-    """A stored `registration` of this same study spares aligning and registering it again."""
+    """A stored `registration` of this same study spares aligning and registering it again.
+
+    `stated` are fields of the provenance that the caller knows better.
+    """
     chosen = choose_device(device)
     progress(Step.ALIGN)
-    head = prepare_head(study, registration.alignment if registration else None)
+    head = prepare_head(study, registration.alignment, registration.motions) if registration else prepare_head(study)
 
     progress(Step.SEGMENT)
     segmentation = find_segmentation(study, head, weights, chosen)
 
     if registration is None:
         progress(Step.REGISTER)
-        on_head = resample_labels(segmentation, head.brain.grid)
+        on_head = as_measured(resample_labels(segmentation, head.brain.grid), segmentation.detail)
         registration = with_cpu_fallback(lambda on: register(head, on_head, on), chosen)
+        if not registration.correlation >= NO_HEAD_CORRELATION:
+            raise not_a_head(study)
 
     progress(Step.MEASURE)
     provenance = Provenance(
         version=__version__,
-        study=_printable(study.reference.path.absolute().parent.name),
-        series={name: _printable(image.path.name) for name, image in study.images.items()},
+        study=_printable(study.name or study.reference.path.absolute().parent.name),
+        series={name: _printable(image.name) for name, image in study.images.items()},
         segmentation="model" if study.mask is None else "mask",
         segmentation_file=_printable((study.mask_path or weights or BUNDLED).name),
-        synthetic=study.reference.synthetic,
+        synthetic=study.reference.description == SYNTHETIC_MARK,
+        detail=segmentation.detail,
+        reference=head.reference_sequence,
+        reference_uid=study.reference.series_uid,
+        partial={name: share for name, share in head.coverage().items() if share < WHOLE_BRAIN},
+        moved_mm={
+            name: travel_mm(motion, head.brain.moved(head.alignment.head_to_world))
+            for name, motion in head.motions.items()
+            if name is not head.reference_sequence
+        },
     )
+    provenance = Provenance.model_validate(provenance.model_dump() | dict(stated or {}))
     return Analysis(
         study, head, segmentation, registration, measure(head, segmentation, registration, patient, provenance)
     )
 
 
-def find_segmentation(study: Study, head: Head, weights: Path | None, device: torch.device) -> Volume:
-    """The study's mask if it has one, and otherwise the model's; in the head frame."""
-    if study.mask is None:
-        networks = load_weights(weights or BUNDLED)
-        return with_cpu_fallback(lambda on: segment(head, networks, on), device)
-    segmentation = study.mask.moved(head.alignment.world_to_head)
-    _check_in_brain(segmentation, head, study)
-    return segmentation
+def find_segmentation(study: Study, head: Head, weights: Path | None, device: torch.device) -> Mask:
+    """The study's mask if it has one, and otherwise the model's on the reference's own voxels; in the head frame."""
+    if study.mask is not None:
+        given = study.mask.moved(head.alignment.world_to_head @ _motion_of(study.mask, study, head))
+        _check_in_brain(given, head, study)
+        return Mask(given.array, given.affine, study.mask.detail)
+    if head.reference_sequence is Modality.CT:
+        return Mask(np.zeros(head.brain.grid.shape, np.uint8), head.brain.affine, Detail.NONE)
+    networks = load_weights(weights or BUNDLED)
+    found = as_far_as_shown(with_cpu_fallback(lambda on: segment(head.without_gaps(), networks, on), device), head)
+    if not head.originals:
+        return found
+    # What is measured is then what is written, and what a reader sees and edits.
+    placed = resample_labels(found, head.originals[head.reference_sequence].grid)
+    return Mask(placed.array, placed.affine, found.detail)
+
+
+def _motion_of(mask: Volume, study: Study, head: Head) -> np.ndarray:
+    """A mask on the voxels of one sequence was drawn on it, and moves as it does. Any other is the reference's."""
+    for name in (head.reference_sequence, *head.motions):
+        if study.images[name].volume.grid.shares_voxels(mask.grid):
+            return head.motions.get(name, np.eye(4))
+    return np.eye(4)
 
 
 def _check_in_brain(segmentation: Volume, head: Head, study: Study) -> None:
@@ -120,7 +159,7 @@ def _check_in_brain(segmentation: Volume, head: Head, study: Study) -> None:
         points = segmentation.tight().points_mm()
         if np.mean(sample_at(head.brain, points[:: len(points) // 5000 + 1])) < LEAST_SHARE_IN_BRAIN:
             raise InputError(
-                f"{study.mask_path} lies largely outside the brain of {study.reference.path.name}; "
+                f"{study.mask_path} lies largely outside the brain of {study.reference.name}; "
                 "give the mask that was drawn on this study."
             )
 

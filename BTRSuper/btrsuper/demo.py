@@ -28,7 +28,7 @@ def demo(out: Path, device: str, progress: Callable[[Step], None]) -> tuple[Resu
     rows = [
         ("Midline shift", f"{-SHIFT_MM} mm leftward", f"{result.midline.shift_mm} mm {result.midline.direction}"),
         ("Whole tumour", f"{whole_ml:.1f} mL", f"{result.volumes_ml.whole:.1f} mL"),
-        ("Lesions", "1", str(len(result.lesions))),
+        ("Lesions", "1", str(len(result.lesions or []))),
     ]
     if result.lesions and (size := result.lesions[0].size_mm):
         rows.append(("Location", "right frontal", f"{result.lesions[0].side} {result.lesions[0].location}"))

@@ -18,6 +18,7 @@ RESULT, KEY_SLICES, REGISTRATION = "result.json", "key_slices.json", "registrati
 SEGMENTATION, ANATOMY_LABELS = "segmentation.nii.gz", "anatomy_labels.csv"
 ANATOMY, MIDLINE, MIDLINE_SHIFT = "anatomy.nii.gz", "midline.nii.gz", "midline_shift.nii.gz"
 FINDINGS, VASARI, FEATURES, REPORT = "findings.txt", "vasari.csv", "features.csv", "report.html"
+DICOM_SEGMENTATION, DICOM_REPORT = "segmentation.dcm", "measurements.dcm"
 NEED_REGISTRATION = (ANATOMY, ANATOMY_LABELS, MIDLINE, MIDLINE_SHIFT)
 OUTPUTS = (RESULT, KEY_SLICES, REGISTRATION, SEGMENTATION, FINDINGS, VASARI, FEATURES, REPORT, *NEED_REGISTRATION)
 TEXT_EDITED = "<p><i>Text edited by the reader.</i></p>"  # in a report whose Findings were typed in Slicer
@@ -49,8 +50,7 @@ def redraft(folder: str | PathLike[str], changes: Mapping[str, Any]) -> Result:
 
 def check_destination(out: Path, inputs: Iterable[Path] = ()) -> None:
     """Only an earlier automatic result may be replaced: never an input, someone else's file or a reader's edits."""
-    if blocking := next((path for path in (out, *out.parents) if path.exists() and not path.is_dir()), None):
-        raise InputError(f"{blocking} is a file; choose a folder for the output.")
+    _refuse_file(out)
     present = [out / name for name in OUTPUTS if (out / name).exists()]
     for given in inputs:
         if any(given.samefile(path) for path in present):
@@ -63,6 +63,18 @@ def check_destination(out: Path, inputs: Iterable[Path] = ()) -> None:
         if earlier.overrides:
             raise InputError(f"{out} holds a result with a reader's edits; choose another output folder.")
         _refuse_typed_text(out)
+
+
+def check_dicom_destination(folder: Path) -> None:
+    """An earlier export may have gone to the archive under its own identifiers, so it is never replaced."""
+    _refuse_file(folder)
+    if present := [name for name in (DICOM_SEGMENTATION, DICOM_REPORT) if (folder / name).exists()]:
+        raise InputError(f"{folder / present[0]} exists already; choose another output folder.")
+
+
+def _refuse_file(out: Path) -> None:
+    if blocking := next((path for path in (out, *out.parents) if path.exists() and not path.is_dir()), None):
+        raise InputError(f"{blocking} is a file; choose a folder for the output.")
 
 
 def _refuse_typed_text(folder: Path) -> None:

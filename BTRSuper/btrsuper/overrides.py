@@ -40,7 +40,7 @@ def override(result: Result, changes: Mapping[str, Any]) -> Result:
                     f"{key} {overrides[key]!r} contradicts {unenhanced} {NONE!r}; change or undo one of them."
                 )
 
-    vasari, lesions = dict(automatic.vasari), list(automatic.lesions)
+    vasari, lesions = dict(automatic.vasari), list(automatic.lesions or [])
     for key in overrides.keys() & FEATURES.keys():
         if not lesions and not FEATURES[key].left_to_reader:
             raise InputError(f"{key} describes a lesion and none was segmented; correct the segmentation first.")
@@ -53,7 +53,13 @@ def override(result: Result, changes: Mapping[str, Any]) -> Result:
         lesions[0] = lesions[0].model_copy(update={"side": side, "status": Status.EDITED})
     edits = {"midline": _midline(automatic, overrides), "ventricles": _ventricles(automatic.ventricles, overrides)}
     return automatic.model_copy(
-        update={"vasari": vasari, "lesions": lesions, "overrides": overrides, "automatic": automatic, **edits}
+        update={
+            "vasari": vasari,
+            "lesions": lesions or automatic.lesions,
+            "overrides": overrides,
+            "automatic": automatic,
+            **edits,
+        }
     )
 
 

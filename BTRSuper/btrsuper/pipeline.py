@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from btrsuper.errors import InputError
 from btrsuper.imaging.labels import parse_label_map
 from btrsuper.imaging.study import find_sequences, read_study
 from btrsuper.result import Patient, Result
-from btrsuper.vocabulary import Sequence, Step
+from btrsuper.vocabulary import SCANS, Step
 
 Where = str | PathLike[str] | None
 
@@ -26,6 +27,7 @@ def analyze(
     t1c: Where = None,
     t2: Where = None,
     flair: Where = None,
+    ct: Where = None,
     mask: Where = None,
     labels: str | None = None,
     weights: Where = None,
@@ -38,21 +40,18 @@ def analyze(
     >>> result = btrsuper.analyze("study/", "out/", patient={"age": 61})
     >>> result.midline.shift_mm, result.midline.direction
 
-    `study` is a folder of NIfTI files; `t1`, `t1c`, `t2` and `flair` name files instead of those found there. The
-    model needs all four. With a `mask`, which replaces the model, a T1 is enough. Bad input raises InputError.
+    `study` is a folder of NIfTI, NRRD or DICOM files. `t1`, `t1c`, `t2` and `flair` name files or DICOM series
+    instead of those found there, and any one is enough. A `ct` is analysed on its own. A `mask` replaces the model.
+    `patient` adds to what DICOM says. Bad input raises InputError.
     """
-    named = {name: path for name, where in zip(Sequence, (t1, t1c, t2, flair), strict=True) if (path := _path(where))}
+    given = zip(SCANS.values(), (t1, t1c, t2, flair, ct), strict=True)
+    named = {name: path for name, where in given if (path := _path(where))}
     folder, destination, mask_path, weights_path = _path(study), _path(out), _path(mask), _path(weights)
-    about = _patient(patient or {})
+    about = _patient(patient or {}).model_dump(exclude_none=True)
     paths = find_sequences(folder, named)
-    if not mask_path and (missing := [name for name in Sequence if name not in paths]):
-        raise InputError(
-            f"{folder or 'The study'} has no file recognised as {missing[0].title_case}, and the model needs all four "
-            f"sequences; name it with --{missing[0]}, or give a --mask."
-        )
     if labels and not mask_path:
         raise InputError("--labels describes a mask and none was given; add --mask.")
-    inputs = [path for path in (*paths.values(), mask_path, weights_path) if path]
+    inputs = [Path(path) for path in (*paths.values(), mask_path, weights_path) if path]
     if absent := [path for path in inputs if not path.exists()]:
         raise InputError(f"{absent[0]} does not exist; check the path.")
     if destination:
@@ -60,10 +59,11 @@ def analyze(
 
     progress(Step.READ)
     with ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(read_study, paths, mask_path, parse_label_map(labels) if labels else None)
+        reading = pool.submit(read_study, paths, mask_path, parse_label_map(labels) if labels else None, binary=True)
         from btrsuper.analysis import run  # importing torch takes as long as reading, so the two share the time
 
-    analysis = run(reading.result(), about, weights_path, device, progress)
+    read = replace(reading.result(), name=folder.resolve().name if folder else "")
+    analysis = run(read, _patient(read.patient | about), weights_path, device, progress)
     if destination:
         progress(Step.WRITE)
         analysis.save(destination)

@@ -12,12 +12,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from btrsuper.errors import InputError
 from btrsuper.files import staged
-from btrsuper.vocabulary import Direction, Horn, Location, Sequence, Side, Status
+from btrsuper.vocabulary import T2_WEIGHTED, Detail, Direction, Horn, Location, Scan, Sequence, Side, Status
 
 FORMAT = 1
 NOTICE = "automatic draft, for research use"
 LEAST_SHIFT_MM = 1.0  # below it a shift has no direction
 ALARM_SHIFT_MM = 5.0
+WHOLE_BRAIN = 0.95  # a scan that covers less of it is partial
 
 Mm = Annotated[float, AfterValidator(lambda value: round(value, 1) + 0.0)]  # + 0.0 turns -0.0 into 0.0
 Fine = Annotated[float, AfterValidator(lambda value: round(value, 3) + 0.0)]
@@ -38,7 +39,7 @@ class Assessed(Record):
 
 
 class Patient(Record):
-    """Passed through as given; nothing is inferred from it."""
+    """Passed through from DICOM or as given; nothing is inferred from it."""
 
     name: str | None = None
     study_date: str | None = None
@@ -51,11 +52,29 @@ class Patient(Record):
 class Provenance(Record):
     version: str
     study: str
-    series: dict[Sequence, str]
+    series: dict[Scan, str]
     segmentation: Literal["model", "mask"]
     segmentation_file: str
     segmentation_edited: bool = False
     synthetic: bool = False
+    detail: Detail = Detail.FULL
+    reference: Scan = Sequence.T1  # the scan that anatomy was taken from, and on whose grid the volumes lie
+    reference_uid: str | None = None  # its DICOM series
+    partial: dict[Scan, Fine] = {}  # the share of the brain in each scan that does not cover it
+    moved_mm: dict[Scan, Mm] = {}  # how far co-registration moved each scan's brain, on average
+
+    @property
+    def why_limited(self) -> str | None:
+        """Why the segmentation has less than full detail."""
+        if self.detail is Detail.FULL:
+            return None
+        if self.detail is Detail.NONE:
+            return "no lesion was looked for" + " on CT" * (self.reference not in list(Sequence))
+        if self.segmentation == "mask":
+            return "the mask is a single outline" if self.detail is Detail.WHOLE else "the mask holds only the core"
+        needed = (Sequence.T1C,) if self.detail is Detail.WHOLE else T2_WEIGHTED
+        names = " or ".join(name.title_case for name in needed)
+        return f"no {names}" + " that covers the lesion" * any(name in self.series for name in needed)
 
 
 class RegistrationCheck(Assessed):
@@ -67,13 +86,23 @@ class RegistrationCheck(Assessed):
 class Volumes(Record):
     """`necrosis` is all of label 1, which is `enclosed_necrosis` plus `non_enhancing` tumour."""
 
-    whole: Fine
-    core: Fine
-    enhancing: Fine
-    necrosis: Fine
-    edema: Fine
-    enclosed_necrosis: Fine
-    non_enhancing: Fine
+    whole: Fine | None = None
+    core: Fine | None = None
+    enhancing: Fine | None = None
+    necrosis: Fine | None = None
+    edema: Fine | None = None
+    enclosed_necrosis: Fine | None = None
+    non_enhancing: Fine | None = None
+
+    @property
+    def outlined(self) -> float:
+        """All that was segmented, whatever that is."""
+        return self.whole or self.core or 0.0
+
+    @property
+    def mostly_necrotic(self) -> bool:
+        """Whether label 1 is necrosis rather than solid tumour."""
+        return (self.enclosed_necrosis or 0) >= (self.non_enhancing or 0)
 
 
 class Size(Record):
@@ -108,7 +137,7 @@ class Lesion(Assessed):
     rano_measurable: bool | None = None
     lobes: list[Involvement] = []
     deep_structures: list[Involvement] = []
-    satellites: int
+    satellites: int | None
     centre: Point
 
 
@@ -182,13 +211,19 @@ class Result(Record):
     provenance: Provenance
     registration: RegistrationCheck
     volumes_ml: Volumes
-    lesions: list[Lesion]
+    lesions: list[Lesion] | None  # None if none was looked for
     looks_extra_axial: bool | None
     midline: Midline
     ventricles: Ventricles
     vasari: dict[str, Feature]
     overrides: dict[str, Any] = {}
     automatic: "Result | None" = None
+
+    @property
+    def dominant(self) -> Lesion:
+        """The first lesion, of which there must be one."""
+        assert self.lesions
+        return self.lesions[0]
 
     def as_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"

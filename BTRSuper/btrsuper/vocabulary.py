@@ -1,5 +1,6 @@
 """The controlled terms that every part of the engine shares."""
 
+from collections.abc import Collection
 from enum import IntEnum, StrEnum
 
 
@@ -16,6 +17,21 @@ class Sequence(StrEnum):
         return "T1c" if self is Sequence.T1C else self.name
 
 
+class Modality(StrEnum):
+    """Scans other than MRI. The network never sees them."""
+
+    CT = "ct"
+
+    @property
+    def title_case(self) -> str:
+        return self.name
+
+
+Scan = Sequence | Modality
+SCANS: dict[str, Scan] = {scan.value: scan for scan in (*Sequence, *Modality)}
+T1_WEIGHTED, T2_WEIGHTED = (Sequence.T1, Sequence.T1C), (Sequence.FLAIR, Sequence.T2)
+
+
 class Tissue(IntEnum):
     """Labels of a segmentation. NECROSIS is all core that does not enhance, whether necrotic or solid."""
 
@@ -27,6 +43,35 @@ class Tissue(IntEnum):
 
 CORE = (Tissue.NECROSIS, Tissue.ENHANCING)
 REGIONS = {"whole": (*CORE, Tissue.EDEMA), "core": CORE, "enhancing": (Tissue.ENHANCING,)}
+
+
+class Detail(StrEnum):
+    """What a segmentation tells apart. What it does not is not assessed, which is never the same as absent."""
+
+    FULL = "full"
+    CORE = "core only"  # nothing shows the T2/FLAIR hyperintensity around the core
+    WHOLE = "undivided"  # one outline around the whole abnormality, stored as label 2
+    NONE = "none"  # no lesion was looked for
+
+    @classmethod
+    def shown_by(cls, scans: Collection[Scan]) -> "Detail":
+        """The most that the model can honestly say from these scans."""
+        if Modality.CT in scans:
+            return cls.NONE
+        if Sequence.T1C not in scans:
+            return cls.WHOLE
+        return cls.FULL if any(name in scans for name in T2_WEIGHTED) else cls.CORE
+
+    @property
+    def names(self) -> dict[Tissue, str]:
+        """The labels that such a segmentation can hold, and what each is called."""
+        core = {Tissue.ENHANCING: "enhancing tumour", Tissue.NECROSIS: "necrotic or non-enhancing core"}
+        return {
+            Detail.FULL: core | {Tissue.EDEMA: "T2/FLAIR hyperintensity"},
+            Detail.CORE: core,
+            Detail.WHOLE: {Tissue.EDEMA: "whole abnormality"},
+            Detail.NONE: {},
+        }[self]
 
 
 class Status(StrEnum):

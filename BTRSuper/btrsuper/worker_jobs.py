@@ -3,8 +3,10 @@
     images      {sequence: NIfTI file}
     mask        absent for the model; or {"file": NIfTI file of labels}; or {"segments": [{"file", "number"}, ...],
                 "labels": "1=necrosis,..." or null}, each segment an .npz of `array` and `affine`.
-                "origin" is the file that it was loaded from, near which a dataset.json may lie.
+                "origin" is the file that it was loaded from, near which a dataset.json may lie. "detail"
+                is what it told apart before the reader edited it.
     weights, device, patient, provenance (fields that replace the engine's own), and for an export, result
+    dicom       for a DICOM export: the files of the reference's series; with findings, the reader's text
 
 A stored registration in the job's folder is used; a new one is left there.
 """
@@ -21,19 +23,19 @@ from btrsuper.anatomy.head import prepare_head
 from btrsuper.anatomy.registration import Registration
 from btrsuper.devices import choose_device
 from btrsuper.errors import InputError
-from btrsuper.imaging.labels import as_segmentation, parse_label_map
+from btrsuper.imaging.labels import OVERLAP_ORDER, Mask, as_segmentation, parse_label_map
 from btrsuper.imaging.reading import ImageFile, read_image
 from btrsuper.imaging.resampling import resample_labels
+from btrsuper.imaging.sources import series_in
 from btrsuper.imaging.study import Study, read_study
 from btrsuper.imaging.volume import Volume, transform
 from btrsuper.measure.midline import MidlineSurfaces
-from btrsuper.result import Patient, Provenance, Result
+from btrsuper.result import Patient, Result
 from btrsuper.segmentation.weights import BUNDLED
-from btrsuper.vocabulary import Sequence, Step, Tissue
+from btrsuper.vocabulary import SCANS, Detail, Step
 
 Message = dict[str, Any]
 Progress = Callable[[str], None]
-OVERLAP_ORDER = (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING)  # where segments overlap, the later one counts
 
 
 def segment(request: Message, progress: Progress) -> Message:
@@ -44,7 +46,7 @@ def segment(request: Message, progress: Progress) -> Message:
     progress(Step.SEGMENT)
     found = analysis.find_segmentation(study, head, _weights(request), device)
     _leave_segmentation(found.moved(head.alignment.head_to_world), study, request)
-    return {"weights": _weights(request).name}
+    return {"weights": _weights(request).name, "detail": found.detail}
 
 
 def measure(request: Message, progress: Progress) -> Message:
@@ -56,9 +58,11 @@ def measure(request: Message, progress: Progress) -> Message:
         done.registration.save(folder / documents.REGISTRATION)
     if done.measurements.midlines:
         _leave_midlines(done.measurements.midlines, result, to_world, folder)
-    provenance = Provenance.model_validate(result.provenance.model_dump() | request.get("provenance", {}))
-    result = result.model_copy(update={"provenance": provenance})
-    return {"result": result.model_dump(mode="json"), "weights": _weights(request).name}
+    return {
+        "result": result.model_dump(mode="json"),
+        "weights": _weights(request).name,
+        "detail": result.provenance.detail,
+    }
 
 
 def export(request: Message, progress: Progress) -> Message:
@@ -70,7 +74,18 @@ def export(request: Message, progress: Progress) -> Message:
     return {}
 
 
-JOBS = {job.__name__: job for job in (segment, measure, export)}
+def export_dicom(request: Message, progress: Progress) -> Message:
+    """Leaves the DICOM files in `dicom`."""
+    from btrsuper.export.dicom import write_dicom
+
+    export(request, progress)
+    folder = Path(request["folder"])
+    (folder / "out" / documents.FINDINGS).write_text(request["findings"], encoding="utf-8")
+    write_dicom(folder / "out", series_in([Path(file) for file in request["dicom"]]), folder / "dicom")
+    return {}
+
+
+JOBS = {job.__name__: job for job in (segment, measure, export, export_dicom)}
 
 
 def _analysis(request: Message, progress: Progress) -> analysis.Analysis:
@@ -83,7 +98,9 @@ def _analysis(request: Message, progress: Progress) -> analysis.Analysis:
             progress(step)
 
     patient = Patient.model_validate(request.get("patient", {}))
-    return analysis.run(study, patient, _weights(request), request["device"], report, registration)
+    return analysis.run(
+        study, patient, _weights(request), request["device"], report, registration, request.get("provenance")
+    )
 
 
 def _weights(request: Message) -> Path:
@@ -92,7 +109,7 @@ def _weights(request: Message) -> Path:
 
 def _study(request: Message, progress: Progress) -> Study:
     progress(Step.READ)
-    study = read_study({Sequence(name): Path(path) for name, path in request["images"].items()})
+    study = read_study({SCANS[name]: Path(path) for name, path in request["images"].items()})
     if not (mask := request.get("mask")):
         return study
     origin = Path(mask["origin"])
@@ -100,21 +117,25 @@ def _study(request: Message, progress: Progress) -> Study:
         labels = as_segmentation(replace(read_image(Path(mask["file"])), path=origin), None)
     else:
         labels = _merged(mask, study.reference.volume, origin)
-    return replace(study, mask=labels, mask_path=origin)
+    return replace(study, mask=labels.limited_to(Detail(mask.get("detail", Detail.FULL))), mask_path=origin)
 
 
-def _merged(mask: Message, reference: Volume, origin: Path) -> Volume:
+def _merged(mask: Message, reference: Volume, origin: Path) -> Mask:
     """Segments as one volume of Tissue labels on the study's grid."""
     meanings, grid = parse_label_map(mask["labels"]) if mask["labels"] else None, reference.grid
     entries = mask["segments"]
     if meanings:
-        entries = [entry for tissue in OVERLAP_ORDER for entry in entries if meanings[entry["number"]] == tissue]
+        entries = [
+            entry
+            for tissue in (*OVERLAP_ORDER, Detail.WHOLE)
+            for entry in entries
+            if meanings[entry["number"]] == tissue
+        ]
     numbers = np.zeros(grid.shape, np.uint8)
     for entry in entries:
         with np.load(entry["file"]) as saved:
             part = Volume(saved["array"], saved["affine"])
-        indices = grid.to_index(part.points_mm())
-        seen = ((indices >= -0.5) & (indices <= np.subtract(grid.shape, 0.5))).all(axis=1)
+        seen = grid.holds(part.points_mm())
         if seen.mean() < analysis.LEAST_SHARE_IN_BRAIN:  # resampling would drop it, and leave "no lesion"
             raise InputError(f"{origin} lies largely outside the images; give the mask that was drawn on this study.")
         box = grid.box_around(part.grid.corners_mm)

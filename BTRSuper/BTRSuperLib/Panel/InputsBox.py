@@ -5,7 +5,7 @@ from collections.abc import Callable
 import qt
 
 import slicer
-from btrsuper.vocabulary import Sequence
+from btrsuper.vocabulary import SCANS, Modality, Sequence
 from BTRSuperLib import Studies
 from BTRSuperLib.Case import Case
 from BTRSuperLib.Cases import Cases
@@ -13,7 +13,11 @@ from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.Widgets import Widget
 from BTRSuperLib.Studies import Inputs
 
-_TIPS = {Sequence.T1: "T1-weighted, before contrast", Sequence.T1C: "T1-weighted, after contrast"}
+_TIPS = {
+    Sequence.T1: "T1-weighted, before contrast",
+    Sequence.T1C: "T1-weighted, after contrast",
+    Modality.CT: "A head CT, on its own: the midline and ventricles only",
+}
 _MASK_TIP = "A segmentation or label volume to measure instead of running the model. It is copied, and never changed."
 
 
@@ -30,7 +34,7 @@ class InputsBox:
         self.study.toolTip = "The studies in the scene. Each has its own results."
         self.study.connect("activated(int)", lambda index: self.choose(self._choices[index][1]))
         self.box, self.form = Widgets.section("Inputs and single steps", collapsed=False)
-        self.selectors = {name: self._selector(["vtkMRMLScalarVolumeNode"], "None") for name in Sequence}
+        self.selectors = {name: self._selector(["vtkMRMLScalarVolumeNode"], "None") for name in SCANS.values()}
         self.mask = self._selector(["vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode"], "None: use the model")
         self.mask.toolTip = _MASK_TIP
         for name, selector in self.selectors.items():
@@ -77,7 +81,7 @@ class InputsBox:
         self._choices = choices = [choice for choice in self._choices if choice[0] != ""]
         if current not in [inputs for _, inputs in choices]:
             choices.append(("", current))
-        unnamed = "The volumes chosen below" if current.images else "No study: load the four sequences"
+        unnamed = "The volumes chosen below" if current.images else "No study: load a brain MRI or a head CT"
         names = [name or unnamed for name, _ in choices]
         names = [name + f" [{index + 1}]" * (names.count(name) > 1) for index, name in enumerate(names)]
         if names != [self.study.itemText(index) for index in range(self.study.count)]:

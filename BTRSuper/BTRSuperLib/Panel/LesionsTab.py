@@ -24,17 +24,12 @@ class LesionsTab:
         self.widget = Widgets.column(self.totals, (self.table, 1), self.details.widget, margin=4)
 
     def show(self, result: Result) -> None:
-        rows, volumes, self._lesions = Tables.lesionRows(result), result.volumes_ml, result.lesions
+        rows, self._lesions = Tables.lesionRows(result), result.lesions or []
         self.table.rowCount = len(rows)
         for index, cells in enumerate(rows):
             for column, text in enumerate(cells.values()):
                 Widgets.setCell(self.table, index, column, text.replace(" (not measurable)", "*"))
-        self.totals.text = (
-            f"In all {volumes.whole:.1f} mL: enhancing {volumes.enhancing:.1f}, necrotic or non-enhancing "
-            f"{volumes.necrosis:.1f}, T2/FLAIR hyperintensity {volumes.edema:.1f}."
-            if rows
-            else "No lesion was segmented, which does not exclude one."
-        )
+        self.totals.text = Tables.totals(result)
         self._describe()
 
     def _describe(self) -> None:

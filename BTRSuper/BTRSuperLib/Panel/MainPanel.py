@@ -11,7 +11,7 @@ import slicer
 from btrsuper.errors import InputError
 from btrsuper.text.findings import SYNTHETIC
 from btrsuper.vocabulary import Sequence, Step
-from BTRSuperLib import Export, Views
+from BTRSuperLib import Export, Studies, Views
 from BTRSuperLib.Case import Case, Staleness
 from BTRSuperLib.Jobs import Cancelled, WorkerError
 from BTRSuperLib.Logic import BTRSuperLogic
@@ -22,7 +22,7 @@ from BTRSuperLib.WorkerClient import WorkerClient
 
 NOTICE = "Automatic draft, for research use, of untreated tumours in adults."
 WELCOME = (
-    "Load one patient's T1, T1 with contrast, T2 and FLAIR, co-registered and skull-stripped, and press Analyse. "
+    "Load one patient's T1, T1 with contrast, T2 and FLAIR, or as many of them as there are, and press Analyse. "
     "To try it out, load the synthetic study from Sample Data."
 )
 SEGMENTED = "Segmented. Correct the segmentation if need be, then press Measure."
@@ -56,9 +56,12 @@ class MainPanel:
         self.backButton = Widgets.button("Back to BTRSuper, and update", "Measure the edited segmentation.", self._back)
         self.copyButton = Widgets.button("Copy findings", "Copy the Findings, with what identifies them.", self._copy)
         self.exportButton = Widgets.button("Export…", "The report, tables and volumes, in a new folder.", self._export)
+        self.dicomButton = Widgets.button(
+            "Export DICOM…", "SEG and SR for the archive.", lambda: self._export(dicom=True)
+        )
 
         self._actions, self._spacer = Widgets.row((self.mainButton, 1), self.editButton), qt.QWidget()
-        self._ways = Widgets.row(self.copyButton, self.exportButton)
+        self._ways = Widgets.row(self.copyButton, self.exportButton, self.dicomButton)
         self.widget = Widgets.column(
             *(self.inputsBox.widget, self._actions, self.activity.widget, self.message.widget, self.state.widget),
             *((self.tabs.widget, 1), self._ways, (self._spacer, 1), Widgets.label(NOTICE)),
@@ -120,7 +123,8 @@ class MainPanel:
         self._spacer.setVisible(not result)
         usable = bool(case and result and not stale and not (case.findings and case.draft.conflicts))
         self.copyButton.enabled = usable and bool(case and case.findings)
-        self.exportButton.enabled = usable and not busy
+        self.exportButton.enabled = self.dicomButton.enabled = usable and not busy
+        self.dicomButton.setVisible(bool(result and inputs.images and Studies.dicomFiles(inputs.reference, 1)))
         self.tabs.findings.editor.enabled = not stale  # or its text could be selected and copied
 
         if stale:
@@ -130,6 +134,8 @@ class MainPanel:
         elif result:
             failure = result.registration.reason and f"Much is not assessed, as {result.registration.reason}."
             self.state.show(" ".join(filter(None, [SYNTHETIC * result.provenance.synthetic, failure])))
+        elif not case and (choice := Studies.undecided(self.logic.scene, inputs)):
+            self.state.show(choice)
         elif self.logic.cases.unreadable:
             self.state.show(NEWER)
         else:
@@ -254,11 +260,12 @@ class MainPanel:
         except InputError as error:
             self.message.show(str(error), "error")
 
-    def _export(self) -> None:
+    def _export(self, dicom: bool = False) -> None:
         case = self.case
         parent = qt.QFileDialog.getExistingDirectory(self.widget, "Export into a new folder inside")
         if case and parent:
             folder = Export.newFolder(Path(parent), case.name)
             self._start(
-                partial(self.logic.export, case, folder), lambda out: self.message.show(f"Saved in {out}", "note")
+                partial(self.logic.exportDicom if dicom else self.logic.export, case, folder),
+                lambda out: self.message.show(f"Saved in {out}", "note"),
             )

@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from btrsuper.anatomy.atlas import template
+from btrsuper.anatomy.contrast import template_like
 from btrsuper.imaging.resampling import as_tensor, sample, shrink, to_sampling
 from btrsuper.imaging.volume import Grid, Volume, transform
+from btrsuper.vocabulary import Scan, Sequence
 
 PITCHES_DEGREES = ((0, 0, 0), (-30, 0, 0), (30, 0, 0))  # heads tilt about the left-right axis far more than others
 WRONG_TURNS_DEGREES = ((180, 0, 0), (0, 180, 0), (0, 0, 180), (0, 0, 90), (0, 0, -90), (0, 90, 0), (0, -90, 0))
@@ -42,11 +43,11 @@ class Alignment:
         return Grid.spanning(self.low_mm, self.high_mm, spacing_mm)
 
 
-def align(image: Volume, brain: Volume) -> Alignment:
-    """Fit the template to a T1-weighted image and its brain mask, by outline and by intensity."""
+def align(image: Volume, brain: Volume, scan: Scan = Sequence.T1) -> Alignment:
+    """Fit the template to a scan's image of anatomy and its brain mask, by outline and by intensity."""
     features = _features(image, brain)
     inside = features.with_array(features.array[0] > 0.5).points_mm()
-    model = _template_features()
+    model = _template_features(scan)
     model_inside = model.with_array(model.array[0] > 0.5).points_mm()
     scale = np.cbrt(len(inside) * features.grid.voxel_ml / (len(model_inside) * model.grid.voxel_ml))
 
@@ -56,10 +57,10 @@ def align(image: Volume, brain: Volume) -> Alignment:
         start[:3, :3] = scale * Rotation.from_rotvec(turn, degrees=True).as_matrix()
         start[:3, 3] = inside.mean(axis=0) - transform(start, model_inside.mean(axis=0))
         starts.append(start)
-    misfits, matrices = zip(*_fit(features, starts, *SEARCH), strict=True)
+    misfits, matrices = zip(*_fit(features, model, starts, *SEARCH), strict=True)
     best = int(np.argmin(misfits[: len(PITCHES_DEGREES)]))
     upright_margin = min(misfits[len(PITCHES_DEGREES) :]) / max(misfits[best], 1e-6)
-    [(_, template_to_world)] = _fit(features, [matrices[best]], *REFINEMENT)
+    [(_, template_to_world)] = _fit(features, model, [matrices[best]], *REFINEMENT)
 
     _, forward, upward = template_to_world[:3, :3].T
     rightward = np.cross(forward, upward)
@@ -86,17 +87,17 @@ def _features(image: Volume, brain: Volume) -> Volume:
 
 
 @cache
-def _template_features() -> Volume:
-    image = template()
+def _template_features(scan: Scan) -> Volume:
+    image = template_like(scan)
     return _features(image, image.with_array(image.array > 0))
 
 
 def _fit(
-    features: Volume, starts: list[np.ndarray], spacing_mm: float, iterations: int
+    features: Volume, model: Volume, starts: list[np.ndarray], spacing_mm: float, iterations: int
 ) -> list[tuple[float, np.ndarray]]:
     """The misfit and template-to-world matrix that inverse-compositional Gauss-Newton reaches from each start."""
     blur_mm = spacing_mm / 2
-    model = shrink(_template_features(), spacing_mm, blur_mm)
+    model = shrink(model, spacing_mm, blur_mm)
     slopes = np.stack(np.gradient(model.array, spacing_mm, axis=(1, 2, 3)), axis=-1)
     near = model.array[0] > 0.02
     points = np.column_stack([model.with_array(near).points_mm(), np.ones(near.sum())])

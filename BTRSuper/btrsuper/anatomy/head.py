@@ -1,94 +1,172 @@
 """A study brought into the head frame, which is all that later steps see of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 from btrsuper.anatomy.alignment import Alignment, align
+from btrsuper.anatomy.atlas import template
+from btrsuper.anatomy.brain_mask import BRAIN_ML, check_brain_size, refuse_normalised, rough_brain, stripped_signal
+from btrsuper.anatomy.consistency import refuse_wrong_sequences
+from btrsuper.anatomy.contrast import anatomy_image
+from btrsuper.anatomy.extraction import find_brain
 from btrsuper.errors import InputError
+from btrsuper.imaging.resampling import coordinates, resample, shrink, to_sampling
 from btrsuper.imaging.study import Study
-from btrsuper.imaging.volume import Volume, bounding_box
-from btrsuper.vocabulary import Sequence
+from btrsuper.imaging.volume import Grid, Volume, bounding_box, transform
+from btrsuper.vocabulary import Modality, Scan
 
-BRAIN_ML = (600, 2300)  # adult brains, with room for a generous mask; a head with its scalp has over 2,500
 MARGIN_MM = 4
-SWAPPED_SKEW = 0.6  # in 82 real studies T1c exceeds T1 at least 0.94 times as far as it falls short of it
+SAME_OUTLINE = 0.98  # Dice of two stripped brains on one grid, from which one mask made both
+WORKING_MM = 1.0  # the voxels on which scans of different grids meet
+BRAIN_HU = (1, 80)
+
+Motions = Mapping[Scan, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Head:
-    """Skull-stripped images and their brain mask: the study's own voxels, cropped, with head-frame affines."""
+    """Skull-stripped images and their brain mask on one grid, with head-frame affines.
 
-    images: Mapping[Sequence, Volume]
+    A study that came prepared keeps its own voxels, cropped, and has no `originals`. Any other is resampled.
+    """
+
+    images: Mapping[Scan, Volume]
     brain: Volume
-    reference_sequence: Sequence
+    reference_sequence: Scan
     alignment: Alignment
+    originals: Mapping[Scan, Volume] = field(default_factory=dict)  # as scanned, in the head frame
+    motions: Motions = field(default_factory=dict)  # from each scan's own world to the reference's
+
+    @cached_property
+    def anatomy(self) -> Volume:
+        """The reference, with fluid dark."""
+        return anatomy_image(self.reference_sequence, self.images[self.reference_sequence])
+
+    def coverage(self) -> dict[Scan, float]:
+        """The share of the whole brain that each scan shows."""
+        if not self.originals:
+            steps = np.s_[::3, ::3, ::3]
+            brain = self.brain.array[steps]
+            return {name: float(np.mean(image.array[steps][brain] != 0)) for name, image in self.images.items()}
+        model = template()  # which, unlike the brain mask, goes on where the field of view ends
+        points = model.grid.to_mm(6 * np.argwhere(model.array[::6, ::6, ::6]))
+        points = transform(np.linalg.inv(self.alignment.head_to_template), points)
+        return {name: float(image.grid.holds(points).mean()) for name, image in self.originals.items()}
+
+    def without_gaps(self) -> "Head":
+        """For the network: brain outside a scan's field of view looks as it does when that scan is missing."""
+        if not self.originals:
+            return self
+        images = {}
+        for name, image in self.images.items():
+            seen = image.array > 0
+            images[name] = image.with_array(np.where(self.brain.array & ~seen, image.array[seen].mean(), image.array))
+        return replace(self, images=images)
 
 
-def prepare_head(study: Study, alignment: Alignment | None = None) -> Head:
-    """An `alignment` from an earlier run on this study is used as it is."""
-    images = _coregistered(study)
-    brain = _brain_mask(study, images)
-    box = bounding_box(brain.array, MARGIN_MM / brain.grid.spacing_mm)
-    brain = brain.cropped(box)
-    brain = brain.with_array(np.ascontiguousarray(brain.array))
-    images = {name: brain.with_array(image.array[box].astype(np.float32, order="C")) for name, image in images.items()}
-    _refuse_swapped_contrast(study, images)
-    try:
-        alignment = alignment or align(images[study.reference_sequence], brain)
-    except np.linalg.LinAlgError as error:
-        raise InputError(f"{study.reference.path} does not look like a brain; check the file.") from error
+def prepare_head(study: Study, alignment: Alignment | None = None, motions: Motions | None = None) -> Head:
+    """An `alignment` and `motions` from an earlier run on this study are used as they are."""
+    signals = {name: stripped_signal(name, image.volume) for name, image in study.images.items()}
+    stripped = {name: signal for name, signal in signals.items() if signal}
+    for name, signal in stripped.items():
+        check_brain_size(study.images[name], signal, BRAIN_ML[0] / (1 if name is study.reference_sequence else 2))
+        refuse_normalised(study.images[name], study.images[name].volume.array)
+    own = signals[study.reference_sequence]
+    one_grid = own and len(stripped) == len(signals) and all(s.grid.matches(own.grid) for s in stripped.values())
+    if own and one_grid and all(_dice(own.array, signal.array) >= SAME_OUTLINE for signal in stripped.values()):
+        return _as_prepared(study, stripped, alignment)
+
+    from btrsuper.anatomy.motion import find_motions  # needs SimpleITK, which is slow to import
+
+    brain = rough_brain(study.reference_sequence, study.reference, own)
+    check_brain_size(study.reference, brain)
+    motions = motions or find_motions(study, brain, signals)
+    if one_grid and all(np.array_equal(motion, np.eye(4)) for motion in motions.values()):
+        return replace(_as_prepared(study, stripped, alignment), motions=motions)
+    return _resampled(study, own, brain, alignment, motions)
+
+
+def _dice(one: np.ndarray, other: np.ndarray) -> float:
+    one, other = one[::3, ::3, ::3], other[::3, ::3, ::3]
+    return 2 * np.count_nonzero(one & other) / max(np.count_nonzero(one) + np.count_nonzero(other), 1)
+
+
+def _as_prepared(study: Study, signals: Mapping[Scan, Volume], alignment: Alignment | None) -> Head:
+    """Sequences on one grid, whose brain is wherever they have signal."""
+    brain, *others = (signal.array for signal in signals.values())
+    for other in others:
+        brain = brain | other
+    grid = study.reference.volume.grid
+    box = bounding_box(brain, MARGIN_MM / grid.spacing_mm)
+    cropped = Volume(np.ascontiguousarray(brain[box]), grid.cropped(box).affine)
+    images = {
+        name: cropped.with_array(image.volume.array[box].astype(np.float32, order="C"))
+        for name, image in study.images.items()
+    }
+    refuse_wrong_sequences(study, images)
+    alignment = alignment or _aligned(study, images[study.reference_sequence], cropped)
     to_head = alignment.world_to_head
     moved = {name: image.moved(to_head) for name, image in images.items()}
-    return Head(moved, brain.moved(to_head), study.reference_sequence, alignment)
+    return Head(moved, cropped.moved(to_head), study.reference_sequence, alignment)
 
 
-def _coregistered(study: Study) -> dict[Sequence, Volume]:
-    """The sequences on the reference's grid."""
-    for image in study.images.values():
-        if not image.volume.grid.matches(study.reference.volume.grid):
-            raise InputError(
-                f"{image.path} is not on the grid of {study.reference.path.name}; co-register the sequences first."
-            )
-    return {name: image.volume for name, image in study.images.items()}
+def _resampled(
+    study: Study, signal: Volume | None, rough: Volume, alignment: Alignment | None, motions: Motions
+) -> Head:
+    """`signal` is the reference's if its skull is off, and `rough` its brain."""
+    reference = study.reference_sequence
+    if alignment is None:
+        coarse = _stripped(study, reference, study.reference.volume, rough.with_array(rough.array > 0.5))
+        alignment = _aligned(study, coarse, coarse.with_array(coarse.array > 0))
+    grid, to_head = alignment.grid(WORKING_MM), alignment.world_to_head
+    originals = {name: image.volume.moved(to_head @ motions[name]) for name, image in study.images.items()}
+
+    outline = signal or rough
+    if not signal and reference is not Modality.CT:
+        outline = find_brain(study.reference.volume, alignment.head_to_world)
+    inside = resample(_antialiased(outline, grid).moved(to_head), grid).array > 0.5
+    brain = Volume(inside & _field_of_view(originals[reference].grid, grid), grid.affine)
+    check_brain_size(study.reference, brain)
+    brain = brain.tight(MARGIN_MM / WORKING_MM)
+    brain = brain.with_array(np.ascontiguousarray(brain.array))
+    images = {name: _stripped(study, name, image, brain) for name, image in originals.items()}
+    refuse_wrong_sequences(study, images)
+    return Head(images, brain, reference, alignment, originals, motions)
 
 
-def _brain_mask(study: Study, images: Mapping[Sequence, Volume]) -> Volume:
-    """Where a skull-stripped study has signal."""
-    reference = images[study.reference_sequence]
-    brain = np.zeros_like(reference.array, dtype=bool)
-    for name, image in images.items():
-        signal = image.array != 0
-        signal_ml = np.count_nonzero(signal) * image.grid.voxel_ml
-        least_ml = BRAIN_ML[0] if name is study.reference_sequence else BRAIN_ML[0] / 2
-        if not least_ml <= signal_ml <= BRAIN_ML[1]:
-            raise InputError(
-                f"{study.images[name].path} has {signal_ml:,.0f} mL of signal, so it is not a whole skull-stripped "
-                "brain on a background of zeros; strip the skull and check the voxel size."
-            )
-        if np.count_nonzero(image.array < 0) > 0.1 * np.count_nonzero(signal):
-            raise InputError(
-                f"{study.images[name].path} has been normalised to negative values; give the scanner's intensities."
-            )
-        brain |= signal
-    return reference.with_array(brain)
+def _stripped(study: Study, name: Scan, image: Volume, brain: Volume) -> Volume:
+    """The image on the brain's grid: unshaded, and 0 outside the brain and outside its own field of view."""
+    from btrsuper.anatomy.shading import unshaded
+
+    seen = brain.array & _field_of_view(image.grid, brain.grid)
+    if name is Modality.CT:  # bone would bleed into the brain beside it
+        image = image.with_array(np.clip(image.array, *BRAIN_HU))
+    values = resample(_antialiased(image, brain.grid), brain.grid, padding="border").array * seen
+    refuse_normalised(study.images[name], values)
+    check_brain_size(study.images[name], brain.with_array(values > 0), BRAIN_ML[0] / 2)
+    stripped = brain.with_array(values.clip(min=0))
+    return stripped if name is Modality.CT else unshaded(stripped)
 
 
-def _refuse_swapped_contrast(study: Study, images: Mapping[Sequence, Volume]) -> None:
-    """Contrast brightens vessels and darkens nothing. Swapped, an enhancing tumour would read as non-enhancing."""
-    if Sequence.T1C not in images:
-        return
-    steps = tuple(slice(None, None, max(round(2 / mm), 1)) for mm in images[Sequence.T1].grid.spacing_mm)
-    before, after = images[Sequence.T1].array[steps], images[Sequence.T1C].array[steps]
-    interior = ndimage.binary_erosion((before > 0) & (after > 0), iterations=3)
-    if not interior.any():
-        return
-    before, after = before[interior], after[interior]
-    low, middle, high = np.percentile(after / np.median(after) - before / np.median(before), [0.2, 50, 99.8])
-    t1, t1c = study.images[Sequence.T1].path, study.images[Sequence.T1C].path
-    if low == high:
-        raise InputError(f"{t1c} is the same image as {t1.name}; give the scans from before and after contrast.")
-    if high - middle < SWAPPED_SKEW * (middle - low):
-        raise InputError(f"{t1} enhances and {t1c.name} does not; swap them.")
+def _antialiased(image: Volume, grid: Grid) -> Volume:
+    spacing_mm = float(grid.spacing_mm.min())
+    return shrink(image, spacing_mm) if image.grid.spacing_mm.min() < 0.7 * spacing_mm else image
+
+
+def _field_of_view(scanned: Grid, grid: Grid) -> np.ndarray:
+    return (coordinates(grid.moved(to_sampling(scanned))).abs().amax(dim=-1) <= 1).numpy()
+
+
+def _aligned(study: Study, image: Volume, brain: Volume) -> Alignment:
+    try:
+        return align(anatomy_image(study.reference_sequence, image), brain, study.reference_sequence)
+    except np.linalg.LinAlgError as error:
+        raise not_a_head(study) from error
+
+
+def not_a_head(study: Study) -> InputError:
+    scan = study.reference_sequence
+    return InputError(f"{study.reference} does not look like a {scan.title_case} of a head; check the file.")

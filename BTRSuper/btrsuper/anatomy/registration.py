@@ -1,23 +1,25 @@
 """The template laid over the patient, with the tumour left out of the match, and whether that can be trusted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from btrsuper.anatomy.alignment import Alignment
-from btrsuper.anatomy.atlas import template
+from btrsuper.anatomy.contrast import template_like
 from btrsuper.anatomy.deformation import Level, deform, jacobian
-from btrsuper.anatomy.head import Head
+from btrsuper.anatomy.head import Head, Motions
 from btrsuper.errors import InputError
 from btrsuper.imaging.resampling import as_tensor, coordinates, resample, sample, shrink, to_sampling
 from btrsuper.imaging.volume import Grid, Volume
-from btrsuper.vocabulary import CORE
+from btrsuper.vocabulary import CORE, SCANS, Modality, Scan, Sequence
 
 FORMAT = 1
 SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations
-MIN_CORRELATION = 0.6  # 82 real T1 scans reach at least 0.66; T2 and FLAIR given as T1 stay under 0.58
+# 82 real T1 scans reach at least 0.66; T2 and FLAIR given as T1 stay under 0.58.
+MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.45, Sequence.T2: 0.45, Sequence.FLAIR: 0.4, Modality.CT: 0.4}
+NO_HEAD_CORRELATION = 0.25
 MIN_UPRIGHT_MARGIN = 1.1
 MAX_ELONGATION = 1.45  # the largest scale over the smallest; the same 82 heads need at most 1.2
 SCALE_LIMITS = (0.75, 1.5)  # template millimetres to a millimetre of an adult's head
@@ -32,6 +34,8 @@ class Registration:
     displacement: Volume
     correlation: float
     min_jacobian: float
+    scan: Scan = Sequence.T1  # the one that was registered
+    motions: Motions = field(default_factory=dict)  # of the others onto it, kept so that they need not be found again
 
     @property
     def failure(self) -> str | None:
@@ -41,8 +45,8 @@ class Registration:
         scales = np.linalg.svd(self.alignment.head_to_template[:3, :3], compute_uv=False)
         if not SCALE_LIMITS[0] <= scales.min() <= scales.max() <= min(SCALE_LIMITS[1], MAX_ELONGATION * scales.min()):
             return "the atlas registration failed: the image does not have the proportions of a whole adult brain"
-        if not self.correlation >= MIN_CORRELATION:
-            return "the atlas registration failed: the image does not match a T1-weighted brain"
+        if not self.correlation >= MIN_CORRELATION[self.scan]:
+            return f"the atlas registration failed: the image does not match a {self.scan.title_case} of a brain"
         if not self.min_jacobian > 0:
             return "the atlas registration failed: the deformation folds"
         return None
@@ -55,8 +59,8 @@ class Registration:
             as_tensor(self.alignment.head_to_template),
         )
         linear = torch.nn.functional.linear
-        field = as_tensor(self.displacement.array)
-        moved = sample(field, linear(points, to_field[:3, :3], to_field[:3, 3]), padding="border").movedim(0, -1)
+        displacement = as_tensor(self.displacement.array)
+        moved = sample(displacement, linear(points, to_field[:3, :3], to_field[:3, 3]), padding="border").movedim(0, -1)
         return linear(points + moved, to_template[:3, :3], to_template[:3, 3]).numpy()
 
     def save(self, path: Path) -> None:
@@ -67,6 +71,9 @@ class Registration:
             displacement_affine=self.displacement.affine,
             correlation=self.correlation,
             min_jacobian=self.min_jacobian,
+            scan=self.scan.value,
+            moved=[name.value for name in self.motions],
+            motions=list(self.motions.values()),
             **vars(self.alignment),
         )
 
@@ -77,15 +84,17 @@ class Registration:
                 raise InputError(f"{path} was written by a newer BTRSuper; upgrade to open it.")
             alignment = Alignment(**{name: saved[name][()] for name in Alignment.__dataclass_fields__})
             displacement = Volume(saved["displacement_mm"], saved["displacement_affine"])
-            return cls(alignment, displacement, float(saved["correlation"]), float(saved["min_jacobian"]))
+            motions = {SCANS[name]: motion for name, motion in zip(saved["moved"], saved["motions"], strict=True)}
+            quality = float(saved["correlation"]), float(saved["min_jacobian"])
+            return cls(alignment, displacement, *quality, SCANS[str(saved["scan"])], motions)
 
 
 def register(head: Head, segmentation: Volume, device: torch.device) -> Registration:
     """`segmentation` lies on the head's own grid. Its core has no counterpart in the template, so it does not pull."""
-    alignment, image = head.alignment, head.images[head.reference_sequence]
+    alignment, image = head.alignment, head.anatomy
     normal = head.brain.array & (segmentation.array == 0)
     weight = segmentation.with_array(~np.isin(segmentation.array, CORE))
-    model = template()
+    model = template_like(head.reference_sequence)
     moving = _levelled(model, model.array > 0).moved(np.linalg.inv(alignment.head_to_template))
     levels = [Level(alignment.grid(spacing_mm), iterations) for spacing_mm, iterations in SCHEDULE]
     displacement, correlation = deform(_levelled(image, normal), weight, moving, levels, device)
@@ -94,7 +103,7 @@ def register(head: Head, segmentation: Volume, device: torch.device) -> Registra
     interior = resample(shrink(head.brain.with_array(normal), INTERIOR_MM, INTERIOR_MM), grid).array > 0.97
     agreement = float(correlation.array[interior].mean()) if interior.any() else 0.0
     least = float(jacobian(as_tensor(displacement.array), grid.spacing_mm[0]).min())
-    return Registration(alignment, displacement, agreement, least)
+    return Registration(alignment, displacement, agreement, least, head.reference_sequence, head.motions)
 
 
 def _levelled(image: Volume, normal: np.ndarray) -> Volume:

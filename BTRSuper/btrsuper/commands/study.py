@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from btrsuper.commands.options import LABELS_HELP, Commands, computing, say
 from btrsuper.errors import InputError
-from btrsuper.vocabulary import Sequence, Step
+from btrsuper.vocabulary import SCANS, Step
 
 if TYPE_CHECKING:
     from btrsuper.result import Result
@@ -21,16 +21,16 @@ def add(commands: Commands) -> None:
     demo.set_defaults(run=_demo)
 
     analyze = commands.add_parser("analyze", parents=[computing()], help="segment, measure and report one study")
-    analyze.add_argument(
-        "study", nargs="?", metavar="STUDY", help="folder of co-registered, skull-stripped NIfTI files"
-    )
+    analyze.add_argument("study", nargs="?", metavar="STUDY", help="folder of NIfTI, NRRD or DICOM files")
     analyze.add_argument("-o", "--out", type=Path, required=True, help="output folder")
-    for name in Sequence:
-        analyze.add_argument(f"--{name}", metavar="P", help=f"the {name.title_case} image, instead of the one in STUDY")
+    for name in SCANS.values():
+        analyze.add_argument(
+            f"--{name}", metavar="P", help=f"the {name.title_case} file or DICOM series, instead of the one in STUDY"
+        )
     analyze.add_argument("--mask", metavar="P", help="a segmentation to measure instead of running the model")
     analyze.add_argument("--labels", metavar="MAP", help=LABELS_HELP)
     analyze.add_argument("--weights", metavar="P", help="weights from `btrsuper train` (default: the bundled ones)")
-    about = analyze.add_argument_group("about the patient, passed through to the result")
+    about = analyze.add_argument_group("about the patient, instead of what DICOM says")
     for field in _PATIENT:
         about.add_argument(f"--{field.replace('_', '-')}")
     analyze.set_defaults(run=_analyze)
@@ -40,11 +40,17 @@ def add(commands: Commands) -> None:
     redraft.add_argument("changes", nargs="*", metavar="KEY=VALUE", help="such as F16=no or shift_mm=6; F16= undoes it")
     redraft.set_defaults(run=_redraft)
 
+    export = commands.add_parser("export-dicom", help="write a result as DICOM SEG and SR for the archive")
+    export.add_argument("result", metavar="OUT", help="an output folder of `analyze`")
+    export.add_argument("study", metavar="STUDY", help="the DICOM folder that was analysed")
+    export.add_argument("-o", "--out", required=True, metavar="DIR", help="folder for the DICOM files")
+    export.set_defaults(run=_export_dicom)
+
 
 def _analyze(options: argparse.Namespace) -> None:
     from btrsuper.pipeline import analyze
 
-    files = {name: getattr(options, name) for name in (*Sequence, "mask", "labels", "weights", "device")}
+    files = {name: getattr(options, name) for name in (*SCANS, "mask", "labels", "weights", "device")}
     patient = {field: getattr(options, field) for field in _PATIENT}
     _show(analyze(options.study, options.out, **files, patient=patient, progress=_steps(options)), options.out)
 
@@ -70,10 +76,17 @@ def _redraft(options: argparse.Namespace) -> None:
     _show(redraft(options.out, changes), options.out.parent if options.out.is_file() else options.out)
 
 
+def _export_dicom(options: argparse.Namespace) -> None:
+    from btrsuper.export.dicom import export_dicom
+
+    print(*export_dicom(options.result, options.study, options.out), sep="\n")
+
+
 def _show(result: "Result", out: Path) -> None:
     from btrsuper.documents import REPORT
-    from btrsuper.text.findings import draft_findings
+    from btrsuper.text.findings import draft_findings, identification
 
+    print(f"Series: {identification(result)['Series']}\n")
     print(f"{draft_findings(result)}\n\nThis is an {result.notice}. Report: {out / REPORT}")
 
 

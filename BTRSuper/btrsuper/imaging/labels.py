@@ -1,30 +1,48 @@
 """What the numbers in a given mask mean. Collections disagree, so an ambiguous mask is refused."""
 
-import json
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
 
 from btrsuper.errors import InputError
-from btrsuper.imaging.reading import ImageFile
+from btrsuper.imaging.data_sets import data_set_table
+from btrsuper.imaging.image_file import ImageFile
 from btrsuper.imaging.volume import Volume, bounding_box
-from btrsuper.vocabulary import Tissue
+from btrsuper.vocabulary import Detail, Tissue
 
-LabelMap = Mapping[int, Tissue]
+LabelMap = Mapping[int, Tissue | Detail]  # the one Detail is WHOLE, for an outline of the whole abnormality
 
 BRATS: LabelMap = {1: Tissue.NECROSIS, 2: Tissue.EDEMA, 3: Tissue.ENHANCING, 4: Tissue.ENHANCING}
+BINARY = (1, 255)
+OVERLAP_ORDER = (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING)  # where segments overlap, the later one counts
 # The share of its surface at which a label meets normal brain. Experts' oedema has at least 0.5.
 BURIED, HALF_BURIED = 0.1, 0.4
-_REMEDY = "say what the labels mean, for example --labels 1=necrosis,2=edema,3=enhancing,4=background"
-_NAMES = (
+LABELS_REMEDY = "say what the labels mean, for example --labels 1=necrosis,2=edema,3=enhancing,4=background"
+_NAMES: tuple[tuple[str, Tissue | Detail], ...] = (
     (r"background|ignore", Tissue.BACKGROUND),
     (r"o?edema|ed|snfh|.*flair.*|peritumou?ral.*", Tissue.EDEMA),
     (r"necro.*|non ?enhancing.*|ncr|net|netc|ncr net", Tissue.NECROSIS),
     (r"(gd )?enhancing.*|et", Tissue.ENHANCING),
+    (r"whole.*|undivided.*|abnormality|tumou?r|lesion", Detail.WHOLE),
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Mask(Volume):
+    """Tissue labels, and how much they tell apart."""
+
+    detail: Detail = Detail.FULL
+
+    def limited_to(self, detail: Detail) -> "Mask":
+        """With the lesser detail that it was made in, unless someone has since drawn what that lacks."""
+        lesser = self.detail is Detail.FULL and detail is not Detail.FULL
+        if lesser and set(self.array[self.array > 0].tolist()) <= detail.names.keys():
+            return Mask(self.array, self.affine, detail)
+        return self
 
 
 def parse_label_map(text: str) -> LabelMap:
@@ -32,55 +50,73 @@ def parse_label_map(text: str) -> LabelMap:
     pairs = [re.fullmatch(r"\s*(\d+)\s*[=:]\s*(.+?)\s*", part) for part in re.split("[,;]", text) if part.strip()]
     names = {int(pair[1]): pair[2] for pair in pairs if pair}
     if not names or len(names) < len(pairs):
-        raise InputError(f"--labels {text!r} is not a list of distinct number=name pairs; {_REMEDY}.")
+        raise InputError(f"--labels {text!r} is not a list of distinct number=name pairs; {LABELS_REMEDY}.")
     return {number: _tissue_named(name, "--labels") for number, name in names.items()}
 
 
-def as_segmentation(mask: ImageFile, meanings: LabelMap | None) -> Volume:
-    """The mask in Tissue labels, by `meanings`, else by a dataset.json near it, else as BraTS numbers them."""
-    array = mask.volume.array
+def as_segmentation(mask: ImageFile, meanings: LabelMap | None) -> Mask:
+    """The mask in Tissue labels: by `meanings`, its segments' names, a dataset.json near it, or as BraTS has them."""
+    array, affine = mask.volume.array, mask.volume.affine
     segmentation = np.zeros(array.shape, np.uint8)
+    detail = _stated_detail(mask, meanings)
     if not array.any():
-        return mask.volume.with_array(segmentation)
+        return Mask(segmentation, affine, detail)
     box = bounding_box(array != 0, margin=1)
     numbers = np.rint(array[box])
     if np.abs(numbers - array[box]).max() > 0.01:
         raise InputError(f"{mask.path} holds fractions, not labels; resample masks by nearest neighbour.")
     present = [int(number) for number in np.unique(numbers[numbers != 0])]
-    meanings = meanings or _data_set_meanings(mask.path)
-    if meanings is None:
-        _refuse_ambiguous(mask.path, numbers, present)
-        meanings = BRATS
+    meanings = meanings or _segment_meanings(mask, present) or _data_set_meanings(mask.path)
+    meanings = meanings or _customary_meanings(mask.path, numbers, present)
     if unknown := [number for number in present if number not in meanings]:
-        raise InputError(f"{mask.path} has label {unknown[0]}, whose meaning is unknown; {_REMEDY}.")
+        raise InputError(f"{mask.path} has label {unknown[0]}, whose meaning is unknown; {LABELS_REMEDY}.")
+    used = {meanings[number] for number in present} - {Tissue.BACKGROUND}
+    if Detail.WHOLE in used and len(used) > 1:
+        raise InputError(f"{mask.path} has a label for a whole tumour beside labels for its parts; {LABELS_REMEDY}.")
     for number in present:
-        segmentation[box][numbers == number] = meanings[number]
-    return mask.volume.with_array(segmentation)
+        segmentation[box][numbers == number] = Tissue.EDEMA if meanings[number] is Detail.WHOLE else meanings[number]
+    if Detail.WHOLE in used:
+        return Mask(segmentation, affine, Detail.WHOLE)
+    return Mask(segmentation, affine).limited_to(detail)
 
 
-def _tissue_named(name: str, source: object) -> Tissue:
+def _stated_detail(mask: ImageFile, meanings: LabelMap | None) -> Detail:
+    """BTRSuper's own segmentations say in their header what they do not tell apart."""
+    stated = (detail for detail in Detail if mask.description.startswith(f"{detail}; "))
+    return Detail.FULL if meanings else next(stated, Detail.FULL)
+
+
+def _tissue_named(name: str, source: object) -> Tissue | Detail:
     words = re.sub(r"[^a-z]+", " ", name.lower()).strip()
     for pattern, tissue in _NAMES:
         if re.fullmatch(pattern, words):
             return tissue
-    raise InputError(f"{source} names a label {name!r}, which is not one tissue; {_REMEDY}.")
+    raise InputError(f"{source} names a label {name!r}, which is not one tissue; {LABELS_REMEDY}.")
+
+
+def _segment_meanings(mask: ImageFile, present: list[int]) -> LabelMap | None:
+    """Slicer's own "Segment_2" means nothing, so it passes only as a binary mask or in a whole set of three."""
+    segments = [segment for segment in mask.segments if segment.number in present]
+    unnamed = all(re.fullmatch(r"Segment_\d+", segment.name) for segment in segments)
+    if unnamed and len(segments) == 1:
+        return {segments[0].number: Detail.WHOLE}
+    if len(segments) >= len(OVERLAP_ORDER) and all(name == f"Segment_{number}" for number, name in segments):
+        return None
+    named = [(number, _tissue_named(name, mask.path)) for number, name in segments]
+    return dict(sorted(named, key=lambda pair: (Tissue.BACKGROUND, *OVERLAP_ORDER, Detail.WHOLE).index(pair[1])))
 
 
 def _data_set_meanings(mask: Path) -> LabelMap | None:
-    """Labels from the dataset.json beside the mask or one folder up, in the Decathlon's or nnU-Net's layout."""
-    for path in (folder / "dataset.json" for folder in mask.absolute().parents[:2]):
-        if not path.is_file():
-            continue
-        try:
-            labels = json.loads(path.read_bytes()).get("labels", {})
-            pairs = [(int(key), value) if key.isdigit() else (value, key) for key, value in labels.items()]
-        except (ValueError, AttributeError) as error:
-            raise InputError(f"{path} has no readable table of labels; {_REMEDY}.") from error
-        if any(isinstance(number, list) for number, _ in pairs):
-            return _region_meanings(path, pairs)
-        if pairs:
-            return {int(number): _tissue_named(str(name), path) for number, name in pairs}
-    return None
+    """Labels from a dataset.json, in the Decathlon's or nnU-Net's layout."""
+    if not (found := data_set_table(mask, "labels")):
+        return None
+    path, labels = found
+    pairs = [(int(key), value) if key.isdecimal() else (value, key) for key, value in labels.items()]
+    if any(isinstance(number, list) for number, _ in pairs):
+        return _region_meanings(path, pairs)
+    if not all(str(number).isdecimal() for number, _ in pairs):
+        raise InputError(f"{path} has no readable table of labels; {LABELS_REMEDY}.")
+    return {int(number): _tissue_named(str(name), path) for number, name in pairs}
 
 
 def _region_meanings(path: Path, pairs: list[tuple[int | list[int], str]]) -> LabelMap:
@@ -89,20 +125,21 @@ def _region_meanings(path: Path, pairs: list[tuple[int | list[int], str]]) -> La
     for word, tissue in (("whole", Tissue.EDEMA), ("core", Tissue.NECROSIS), ("enhancing", Tissue.ENHANCING)):
         regions = [numbers for numbers, name in pairs if word in name.lower()]
         if len(regions) != 1:
-            raise InputError(f"{path} does not list the regions whole, core and enhancing; {_REMEDY}.")
+            raise InputError(f"{path} does not list the regions whole, core and enhancing; {LABELS_REMEDY}.")
         meanings |= dict.fromkeys(np.atleast_1d(regions[0]).tolist(), tissue)
     return meanings
 
 
-def _refuse_ambiguous(path: Path, numbers: np.ndarray, present: list[int]) -> None:
+def _customary_meanings(path: Path, numbers: np.ndarray, present: list[int]) -> LabelMap:
+    if len(present) == 1 and present[0] in BINARY:
+        return {present[0]: Detail.WHOLE}
     if {3, 4} <= set(present):
-        raise InputError(f"{path} has both labels 3 and 4, so one may be a resection cavity; {_REMEDY}.")
-    if present == [1]:
-        raise InputError(f"{path} has only label 1, which could be any part of a tumour; {_REMEDY}.")
+        raise InputError(f"{path} has both labels 3 and 4, so one may be a resection cavity; {LABELS_REMEDY}.")
     if 2 in present:
         exposure = _exposure(numbers, 2)
         if exposure < BURIED or (exposure < HALF_BURIED and 1 in present and exposure < _exposure(numbers, 1)):
-            raise InputError(f"{path} has label 2 inside the other labels, so 1 and 2 may be swapped; {_REMEDY}.")
+            raise InputError(f"{path} has label 2 inside the other labels, so 1 and 2 may be swapped; {LABELS_REMEDY}.")
+    return BRATS
 
 
 def _exposure(numbers: np.ndarray, label: int) -> float:

@@ -4,48 +4,62 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from btrsuper.errors import InputError
-from btrsuper.imaging.labels import LabelMap, as_segmentation
+from btrsuper.imaging.discovery import find_sequences
+from btrsuper.imaging.labels import LABELS_REMEDY, LabelMap, Mask, as_segmentation
 from btrsuper.imaging.reading import ImageFile, read_image
-from btrsuper.imaging.recognition import find_image
-from btrsuper.imaging.volume import Volume
-from btrsuper.vocabulary import Sequence
+from btrsuper.imaging.sources import Source
+from btrsuper.imaging.volume import Grid
+from btrsuper.vocabulary import T1_WEIGHTED, T2_WEIGHTED, Detail, Modality, Scan
+
+__all__ = ["Study", "find_sequences", "read_study", "reference_among"]
+
+FINER = 0.67  # in voxel volume, for a later choice of reference to displace an earlier one
+WHOLE_HEAD_MM = 110  # a field of view that is thinner than this is a slab
+
+
+def reference_among(grids: Mapping[Scan, Grid]) -> Scan:
+    """The scan that anatomy is taken from and results lie on: T1, T1c, FLAIR, T2, unless its peer is much finer."""
+    whole = {name: grid for name, grid in grids.items() if min(grid.spacing_mm * grid.shape) >= WHOLE_HEAD_MM} or grids
+    for peers in (T1_WEIGHTED, T2_WEIGHTED):
+        if present := [name for name in peers if name in whole]:
+            first, last = present[0], present[-1]
+            return last if grids[last].voxel_ml < FINER * grids[first].voxel_ml else first
+    return Modality.CT
 
 
 @dataclass(frozen=True)
 class Study:
-    """`images` has a T1; `mask` is in Tissue labels, on any grid."""
+    """Any of the four sequences, or a CT. `mask` lies on any grid."""
 
-    images: Mapping[Sequence, ImageFile]
-    mask: Volume | None = None
+    images: Mapping[Scan, ImageFile]
+    mask: Mask | None = None
     mask_path: Path | None = None
+    name: str = ""  # of its folder
 
     @property
-    def reference_sequence(self) -> Sequence:
-        """The sequence that anatomy is taken from."""
-        return Sequence.T1
+    def reference_sequence(self) -> Scan:
+        return reference_among({name: image.volume.grid for name, image in self.images.items()})
 
     @property
     def reference(self) -> ImageFile:
         return self.images[self.reference_sequence]
 
-
-def find_sequences(folder: Path | None, chosen: Mapping[Sequence, Path] | None = None) -> dict[Sequence, Path]:
-    """The chosen files, and from `folder` the sequences that were not chosen."""
-    chosen = chosen or {}
-    candidates = {name: chosen.get(name) or (folder and find_image(folder, name)) for name in Sequence}
-    paths = {name: path for name, path in candidates.items() if path}
-    if Sequence.T1 not in paths:
-        raise InputError(f"{folder or 'The study'} has no NIfTI file recognised as T1; name one with --t1.")
-    resolved = [path.resolve() for path in paths.values()]
-    if repeated := [path for path in resolved if resolved.count(path) > 1]:
-        raise InputError(f"{repeated[0]} stands for two sequences; give each sequence its own file.")
-    return paths
+    @property
+    def patient(self) -> dict[str, Any]:
+        """What the files say, in the fields of the result's Patient."""
+        return {key: value for image in self.images.values() for key, value in image.patient.items()}
 
 
-def read_study(paths: Mapping[Sequence, Path], mask: Path | None = None, labels: LabelMap | None = None) -> Study:
+def read_study(
+    paths: Mapping[Scan, Source], mask: Path | None = None, labels: LabelMap | None = None, *, binary: bool = False
+) -> Study:
+    """A mask that only outlines the abnormality is refused unless `binary`: it must not pass for oedema."""
     with ThreadPoolExecutor() as pool:
         images = pool.map(read_image, paths.values())
-        segmentation = as_segmentation(read_image(mask), labels) if mask else None
+        segmentation = as_segmentation(read_image(mask, least_slices=1), labels) if mask else None
+    if segmentation and segmentation.detail is Detail.WHOLE and not binary:
+        raise InputError(f"{mask} has only one label, which could be any part of a tumour; {LABELS_REMEDY}.")
     return Study(dict(zip(paths, images, strict=True)), segmentation, mask)

@@ -77,6 +77,17 @@ class Grid:
         high = np.clip(np.ceil(indices.max(axis=0)) + 1, low + 1, self.shape)
         return tuple(slice(int(start), int(stop)) for start, stop in zip(low, high, strict=True))
 
+    def holds(self, points_mm: np.ndarray) -> np.ndarray:
+        """Which points lie in the field of view."""
+        indices = self.to_index(points_mm)
+        return np.asarray(((indices >= -0.5) & (indices <= np.subtract(self.shape, 0.5))).all(axis=-1))
+
+    def shares_voxels(self, other: "Grid", tolerance: float = 0.02) -> bool:
+        """Whether the other grid is this one, perhaps cropped, padded or stored in another order."""
+        between = (np.linalg.inv(self.affine) @ other.affine)[:3]
+        whole = np.rint(between)
+        return bool(np.abs(between - whole).max() <= tolerance and np.abs(whole[:, :3]).sum() == 3)
+
     def matches(self, other: "Grid", tolerance_mm: float = 0.05) -> bool:
         return self.shape == other.shape and bool(np.abs(self.corners_mm - other.corners_mm).max() <= tolerance_mm)
 
@@ -109,3 +120,9 @@ class Volume:
     def points_mm(self) -> np.ndarray:
         """Centres of the voxels that are not zero, in the order of boolean indexing."""
         return self.grid.to_mm(np.argwhere(self.array))
+
+
+def travel_mm(motion: np.ndarray, mask: Volume) -> float:
+    """How far a matrix carries the inside of a mask, on average."""
+    points = mask.grid.to_mm(3 * np.argwhere(mask.array[::3, ::3, ::3] > 0.5))
+    return float(np.linalg.norm(transform(motion, points) - points, axis=1).mean())

@@ -24,11 +24,12 @@ def composition_features(evidence: Evidence) -> dict[str, Feature]:
     }
     features = {}
     for key, (part_ml, rows) in parts.items():
-        percent = 100 * (part_ml / volumes.whole)
+        assert part_ml is not None
+        percent = 100 * (part_ml / volumes.outlined)
         features[key] = evidence.feature(
             proportion(percent), voxels.head_mm[rows], share_percent=percent, volume_ml=part_ml
         )
-    count = evidence.lesions[0].satellites
+    count = evidence.lesions[0].satellites or 0
     nearby = voxels.satellite * (voxels.lesion == 1)
     first = voxels.head_mm[nearby == nearby[nearby > 0].min()] if count else None
     return features | {

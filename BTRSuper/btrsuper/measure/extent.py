@@ -68,7 +68,7 @@ def extent_features(evidence: Evidence) -> dict[str, Feature]:
 def looks_extra_axial(evidence: Evidence) -> bool:
     """A solidly enhancing dominant mass with a broad base on the brain's surface, the falx or the tentorium."""
     tumour, volumes = evidence.tumour, evidence.lesions[0].volumes_ml
-    if volumes.enhancing <= EXTRA_AXIAL_ENHANCING * volumes.core:
+    if not volumes.enhancing or volumes.enhancing <= EXTRA_AXIAL_ENHANCING * (volumes.core or 0):
         return False
     edge = surface(tumour.foci == 1)
     at_surface = resample(shrink(evidence.head.brain, 2.0, 2.5), tumour.grid).array[edge] < 0.85

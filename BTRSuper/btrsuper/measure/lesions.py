@@ -52,7 +52,7 @@ def total_volumes(segmentation: Volume, tumour: Tumour) -> Volumes:
 def measure_lesions(tumour: Tumour, voxels: Voxels, totals: Volumes, registration: Registration) -> list[Lesion]:
     to_world, failure = registration.alignment.head_to_world, registration.failure
     # Lesions share out the totals, so that one lesion's volumes are exactly those of the segmentation.
-    totals_ml = np.array([0, totals.necrosis, totals.edema, totals.enhancing])
+    totals_ml = np.array([0, totals.necrosis, totals.edema, totals.enhancing], float)
     ml_per_voxel = totals_ml / np.bincount(voxels.label, minlength=len(Tissue)).clip(min=1)
     lesions = []
     for number, box in enumerate(ndimage.find_objects(tumour.foci), start=1):

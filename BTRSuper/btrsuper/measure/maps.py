@@ -10,7 +10,7 @@ from btrsuper.imaging.resampling import coordinates, resample_labels
 from btrsuper.imaging.volume import Grid, Volume
 from btrsuper.measure.midline import MidlineSurfaces
 from btrsuper.measure.ventricles import VentricleMap
-from btrsuper.vocabulary import Tissue
+from btrsuper.vocabulary import Detail
 
 PATIENT_MIDLINE, IDEAL_MIDLINE = 1, 2  # bits of the midline volume
 ANATOMY_MIDLINE = 4
@@ -18,13 +18,9 @@ UNPAIRED, LEFT, RIGHT = 50, 100, 200  # added to a Structure's number in the ana
 _UNPAIRED = (Structure.THIRD_VENTRICLE, Structure.FOURTH_VENTRICLE, Structure.SEPTUM_PELLUCIDUM, Structure.FALX)
 
 
-def anatomy_names() -> dict[int, str]:
-    names = {
-        Tissue.NECROSIS.value: "necrotic or non-enhancing core",
-        Tissue.EDEMA.value: "T2/FLAIR hyperintensity",
-        Tissue.ENHANCING.value: "enhancing tumour",
-        ANATOMY_MIDLINE: "patient's midline",
-    }
+def anatomy_names(detail: Detail = Detail.FULL) -> dict[int, str]:
+    names = {tissue.value: name for tissue, name in sorted(detail.names.items())}
+    names[ANATOMY_MIDLINE] = "patient's midline"
     names |= {UNPAIRED + structure: structure.term for structure in _UNPAIRED}
     for side, offset in (("left", LEFT), ("right", RIGHT)):
         names |= {offset + part: f"{side} {part.term}" for part in Structure if part not in _UNPAIRED}

@@ -12,7 +12,7 @@ from btrsuper.measure.evidence import Evidence, not_assessed
 from btrsuper.measure.shapes import VOXEL_ML, most_central, surface
 from btrsuper.result import Feature
 from btrsuper.vasari import NO, NONE, NOT_APPLICABLE, YES
-from btrsuper.vocabulary import Sequence, Tissue
+from btrsuper.vocabulary import Scan, Sequence, Tissue
 
 DOUBT = "unvalidated rule on signal"
 # Signal is relative to normal white matter on the same sequence.
@@ -59,7 +59,7 @@ class _Signal:
         self.enhancing = (self.tumour.foci == 1) & (self.tumour.labels == Tissue.ENHANCING)
         self.white = {} if evidence.registration.failure else self._white_matter_levels()
 
-    def _white_matter_levels(self) -> dict[Sequence, float]:
+    def _white_matter_levels(self) -> dict[Scan, float]:
         grid = self.evidence.head.alignment.grid(4.0)
         white = np.isin(look_up(Layer.STRUCTURES, self.evidence.registration.to_template(grid)), WHITE_MATTER)
         points = grid.to_mm(np.argwhere(white))

@@ -6,6 +6,7 @@ from btrsuper.anatomy.head import Head
 from btrsuper.anatomy.registration import Registration
 from btrsuper.imaging.volume import Volume
 from btrsuper.measure.composition import composition_features
+from btrsuper.measure.detail import as_measured
 from btrsuper.measure.evidence import Evidence, not_assessed
 from btrsuper.measure.extent import extent_features, looks_extra_axial
 from btrsuper.measure.lesions import measure_lesions, total_volumes
@@ -14,9 +15,10 @@ from btrsuper.measure.placement import place
 from btrsuper.measure.signal import signal_features
 from btrsuper.measure.tumour import find_lesions
 from btrsuper.measure.ventricles import VentricleMap, find_ventricles, measure_ventricles
+from btrsuper.measure.withholding import withhold
 from btrsuper.result import Feature, Midline, Patient, Provenance, RegistrationCheck, Result, Ventricles
 from btrsuper.vasari import FEATURES
-from btrsuper.vocabulary import Status
+from btrsuper.vocabulary import Detail, Status
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ def measure(
 ) -> Measurements:
     """`segmentation` is in the head frame, on any grid."""
     failure, to_world = registration.failure, head.alignment.head_to_world
+    segmentation = as_measured(segmentation, provenance.detail)
     tumour = find_lesions(segmentation)
     voxels = place(tumour, registration)
     volumes = total_volumes(segmentation, tumour)
@@ -45,7 +48,9 @@ def measure(
         midlines = find_midlines(registration, segmentation)
         midline = measure_midline(midlines, to_world)
         ventricle_map = find_ventricles(head, segmentation, registration)
-        ventricles = measure_ventricles(ventricle_map, voxels, head)
+        ventricles = measure_ventricles(
+            ventricle_map, None if provenance.detail is Detail.NONE else voxels, head, midline
+        )
 
     features: dict[str, Feature] = {}
     extra_axial = None
@@ -72,4 +77,4 @@ def measure(
         ventricles=ventricles,
         vasari={key: features.get(key, unmeasured[entry.left_to_reader]) for key, entry in FEATURES.items()},
     )
-    return Measurements(result, midlines, ventricle_map)
+    return Measurements(withhold(result), midlines, ventricle_map)

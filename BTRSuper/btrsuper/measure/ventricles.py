@@ -15,8 +15,8 @@ from btrsuper.imaging.resampling import resample, resample_labels
 from btrsuper.imaging.volume import Grid, Volume, transform
 from btrsuper.measure.placement import Voxels
 from btrsuper.measure.shapes import VOXEL_ML, distances_mm, most_central, volume_ml
-from btrsuper.result import HornState, Ventricles
-from btrsuper.vocabulary import CORE, Horn, Side, Status
+from btrsuper.result import HornState, Midline, Ventricles
+from btrsuper.vocabulary import CORE, Direction, Horn, Side, Status
 
 BOX_MM = ((-52, -92, -56), (52, 48, 48))  # of the head frame: room for any ventricles
 FLUID_PERCENTILE = 10  # of the image where the atlas has ventricle
@@ -30,6 +30,7 @@ ENLARGED_PERCENT = 4.0  # of the brain's volume, both lateral ventricles
 DILATED_TIMES = {Horn.TEMPORAL: 6.0, Horn.FRONTAL: 4.0, Horn.BODY: 4.0, Horn.ATRIUM: 4.0}  # the template's volume
 FOURTH_EFFACED_SHARE = 0.25  # of the template's volume
 PRESSING_SHARE, PRESSING_ML = 0.15, 20.0  # less abnormality than either on one side only spills over
+PRESSING_SHIFT_MM = 4.0
 ONE_SIDED_SHARE = 0.7  # of the abnormality
 INFRATENTORIAL_SHARE = 0.3  # of a lesion
 SWOLLEN_ML = 30.0
@@ -57,7 +58,7 @@ def find_ventricles(head: Head, segmentation: Volume, registration: Registration
     expected = np.zeros_like(zones)
     expected[zoned] = look_up(Layer.STRUCTURES, template_mm[zoned])
     expected[~np.isin(expected, VENTRICLES)] = 0
-    image = resample(head.images[head.reference_sequence], grid).array
+    image = resample(head.anatomy, grid).array
     labels = resample_labels(segmentation, grid).array
     usable = zoned & (labels == 0) & (image > 0)
 
@@ -77,10 +78,11 @@ def find_ventricles(head: Head, segmentation: Volume, registration: Registration
     return VentricleMap(grid, zones * joined[pieces], expected, template_mm[..., 0] > 0, np.isin(labels, CORE))
 
 
-def measure_ventricles(found: VentricleMap | None, voxels: Voxels, head: Head) -> Ventricles:
+def measure_ventricles(found: VentricleMap | None, voxels: Voxels | None, head: Head, midline: Midline) -> Ventricles:
+    """`voxels` is None if no lesion was looked for. A shift is then the only sign of pressure."""
     if found is None:
         return Ventricles(status=Status.NOT_ASSESSED, reason=UNSEEN)
-    chambers = _Chambers(found, voxels[voxels.lesion > 0])
+    chambers = _Chambers(found, None if voxels is None else voxels[voxels.lesion > 0], midline)
     horns = [chambers.horn(side, horn, head.alignment.head_to_world) for side in _SIDES for horn in Horn]
     left_ml, right_ml = (chambers.volume_ml(HORNS.values(), side) for side in _SIDES)
     index = (right_ml - left_ml) / max(right_ml + left_ml, 1e-3)
@@ -102,11 +104,16 @@ def measure_ventricles(found: VentricleMap | None, voxels: Voxels, head: Head) -
 class _Chambers:
     """The ventricles' voxels as rows, beside the lesions that may press on them."""
 
-    def __init__(self, found: VentricleMap, abnormal: Voxels) -> None:
+    def __init__(self, found: VentricleMap, abnormal: Voxels | None, midline: Midline) -> None:
         rows = (found.found > 0) | (found.expected > 0)
         self.points, self.abnormal = found.grid.to_mm(np.argwhere(rows)), abnormal
         self.seen, self.expected, self.in_core = found.found[rows], found.expected[rows], found.in_core[rows]
         self.sides = {Side.LEFT: ~found.on_right[rows], Side.RIGHT: found.on_right[rows], None: rows[rows]}
+        if abnormal is None:
+            pushed = {Side.LEFT: Direction.RIGHTWARD, Side.RIGHT: Direction.LEFTWARD}
+            shifted = (midline.shift_mm or 0) >= PRESSING_SHIFT_MM
+            self.under_pressure = {side: shifted and midline.direction is way for side, way in pushed.items()}
+            return
         lateral = {side: self._place(HORNS.values(), side) for side in _SIDES}
         self.lesion_sides = {Side.LEFT: abnormal.rightward_mm < 0, Side.RIGHT: abnormal.rightward_mm > 0}
         # Pressure from anywhere along a ventricle can close any part of it.
@@ -129,7 +136,9 @@ class _Chambers:
             point=transform(head_to_world, most_central(self.points[place]) if place.any() else np.zeros(3)).tolist(),
         )
 
-    def fourth_effaced(self) -> bool:
+    def fourth_effaced(self) -> bool | None:
+        if self.abnormal is None:
+            return None
         place, lesion = self._place([Structure.FOURTH_VENTRICLE]), self.abnormal.lesion
         below = np.isin(self.abnormal.structure, [Structure.CEREBELLUM, Structure.BRAINSTEM])
         infratentorial = (np.bincount(lesion, below) > INFRATENTORIAL_SHARE * np.bincount(lesion))[lesion]
@@ -144,10 +153,13 @@ class _Chambers:
             return True
         if max(own_ml, other_ml) < LEAST_COMPARABLE_ML:
             return None
-        if own_ml >= EFFACED_RATIO * other_ml or not self.under_pressure[side]:
+        if own_ml >= EFFACED_RATIO * other_ml:
             return False
+        if not self.under_pressure[side]:
+            return None if self.abnormal is None else False
         # Beside a trapped, swollen ventricle a normal one is smaller too, but it is not small.
-        beside = self._near(place, self.lesion_sides[side]) and self.lesion_sides[side].mean() >= ONE_SIDED_SHARE
+        beside = self.abnormal is not None and self._near(place, self.lesion_sides[side])
+        beside = beside and self.lesion_sides[side].mean() >= ONE_SIDED_SHARE
         if own_ml >= usual_ml * (1 + beside):
             return False
         # A normal temporal horn is a slit, and a ventricle that is swollen overall is not what is being squeezed.
@@ -162,6 +174,7 @@ class _Chambers:
 
     def _near(self, place: np.ndarray, abnormal: np.ndarray) -> bool:
         """Judged on 2 mm cells, which is ample for a reach of NEAR_MM."""
+        assert self.abnormal is not None
         own, others = (_cells(points) for points in (self.points[place], self.abnormal.head_mm[abnormal]))
         return bool(np.isfinite(distances_mm(own, others, NEAR_MM)).any())
 

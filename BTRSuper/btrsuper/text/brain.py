@@ -17,7 +17,7 @@ from btrsuper.text.sentences import (
     with_article,
 )
 from btrsuper.vasari import NO, NONE, PROPORTIONS, YES
-from btrsuper.vocabulary import Eloquence, Location, Side
+from btrsuper.vocabulary import T2_WEIGHTED, Eloquence, Location, Side
 
 DESCRIBED = 3  # lesions described one by one; any more are summed up
 MASS_MM = 20  # from this size a lesion is called a mass
@@ -68,11 +68,11 @@ class _Makeup:
     @classmethod
     def of(cls, lesion: Lesion, result: Result | None = None) -> "_Makeup":
         volumes = lesion.volumes_ml
-        amounts = [volumes.enhancing, volumes.non_enhancing, volumes.enclosed_necrosis]
-        if result:
+        amounts = [volumes.enhancing or 0, volumes.non_enhancing or 0, volumes.enclosed_necrosis or 0]
+        if result and volumes.core is not None:
             for index, key in enumerate(_MAKEUP):
                 if share := edited(result, key):
-                    amounts[index] = _TYPICAL_SHARE[str(share)] * volumes.whole
+                    amounts[index] = _TYPICAL_SHARE[str(share)] * volumes.outlined
             if edited(result, "F4") == NONE:
                 amounts = [0, amounts[0] + amounts[1], amounts[2]]
             elif edited(result, "F11") == "solid":
@@ -91,7 +91,10 @@ class _Makeup:
     def sparse(self) -> bool:
         return not self.ring and 0 < self.enhancing < SPARSE_SHARE * self.core
 
-    def described(self, lesion: Lesion, small: str = "lesion") -> str:
+    def described(self, lesion: Lesion, result: Result, small: str = "lesion") -> str:
+        if lesion.volumes_ml.core is None:  # undivided: it may hold a mass, and that may enhance
+            seen = " T2/FLAIR" * any(name in result.provenance.series for name in T2_WEIGHTED)
+            return "lesion" if result.provenance.segmentation == "mask" else f"area of abnormal{seen} signal"
         if not self.core:
             return f"area of {HYPERINTENSITY}"
         large = lesion.size_mm and max(lesion.size_mm.ap, lesion.size_mm.tv, lesion.size_mm.cc) >= MASS_MM
@@ -105,14 +108,18 @@ class _Makeup:
 
 
 def brain_sentences(result: Result) -> Iterator[Sentence]:
+    if result.lesions is None:
+        yield sentence("the brain was not searched for lesions", "provenance.detail")
+        yield from _confirmed(result)
+        return
     if not result.lesions:
         yield sentence("no lesion was segmented, which does not exclude one", "lesions")
-        if result.volumes_ml.whole:
-            volume = millilitres(result.volumes_ml.whole)
+        if result.volumes_ml.outlined:
+            volume = millilitres(result.volumes_ml.outlined)
             yield sentence(f"the labelled voxels ({volume}) are too few to count as a lesion", "volumes_ml.whole")
         yield from _confirmed(result)
         return
-    makeup = _Makeup.of(result.lesions[0], result)
+    makeup = _Makeup.of(result.dominant, result)
     yield from _opening(result, makeup)
     yield from _composition(result, makeup)
     yield from _reach(result)
@@ -140,19 +147,20 @@ def _lesion_sources(index: int) -> list[str]:
 
 
 def _opening(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
-    lesion, count = result.lesions[0], len(result.lesions)
-    described = with_article(makeup.described(lesion)) + _placed(lesion, "centred in")
+    lesion, count = result.dominant, len(result.lesions or [])
+    described = with_article(makeup.described(lesion, result)) + _placed(lesion, "centred in")
     described += " (AP x TV x CC)" if lesion.size_mm else ""
     lead = "there is" if count == 1 else f"the {'larger' if count == 2 else 'largest'} of {number(count)} lesions is"
     if count > 1 and any(
-        not other.volumes_ml.core and other.volumes_ml.whole > lesion.volumes_ml.core for other in result.lesions[1:]
+        other.volumes_ml.core == 0 and other.volumes_ml.outlined > (lesion.volumes_ml.core or 0)
+        for other in (result.lesions or [])[1:]
     ):
         lead = f"the dominant of {number(count)} lesions is"
     yield sentence(f"{lead} {described}", *_lesion_sources(0), *(f"vasari.{key}" for key in _MAKEUP))
 
 
 def _composition(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
-    volumes, rim = result.lesions[0].volumes_ml, stated(result, "F11")
+    volumes, rim = result.dominant.volumes_ml, stated(result, "F11")
     sources = ["lesions.0.volumes_ml", "vasari.F11", *(f"vasari.{key}" for key in _MAKEUP)]
     rim = f"{rim} " if rim in ("thin", "thick") else ""
     traits = []
@@ -165,9 +173,11 @@ def _composition(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
             traits.append("areas of necrosis")
 
     clauses = [f"it has {listed(traits)}"] if traits else []
-    if makeup.core and makeup == _Makeup.of(result.lesions[0]):
-        partly = volumes.enhancing and millilitres(volumes.enhancing) != millilitres(volumes.core)
-        enhancing = f", of which {millilitres(volumes.enhancing)} enhances" if partly else ""
+    if volumes.core is None:
+        clauses.append(f"its volume is {millilitres(volumes.outlined)}")
+    elif makeup.core and makeup == _Makeup.of(result.dominant):
+        partly = makeup.enhancing and millilitres(makeup.enhancing) != millilitres(volumes.core)
+        enhancing = f", of which {millilitres(makeup.enhancing)} enhances" if partly else ""
         clauses.append(f"its volume is {millilitres(volumes.core)}{enhancing}")
     if clauses:
         yield sentence(", and ".join(clauses), *sources)
@@ -177,12 +187,10 @@ def _composition(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
 
 
 def _reach(result: Result) -> Iterator[Sentence]:
-    lesion, deep_white = result.lesions[0], stated(result, "F21")
+    lesion, deep_white = result.dominant, stated(result, "F21")
     # Once the reader has moved the lesion, the atlas's list of its neighbours no longer applies.
-    moved = result.automatic and (lesion.side, lesion.location) != (
-        result.automatic.lesions[0].side,
-        result.automatic.lesions[0].location,
-    )
+    found = (result.automatic or result).dominant
+    moved = (lesion.side, lesion.location) != (found.side, found.location)
     parts = [] if moved else [*lesion.lobes, *lesion.deep_structures]
     parts = [
         part for part in parts if part.name != lesion.location and (part.name not in _DEEP_WHITE or deep_white == YES)
@@ -209,17 +217,17 @@ def _reach(result: Result) -> Iterator[Sentence]:
 
 
 def _surroundings(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
-    lesion, share = result.lesions[0], edited(result, "F14")
+    lesion, share = result.dominant, edited(result, "F14")
     if share:
         text = f"{HYPERINTENSITY} makes up {share} of the whole abnormality"
         yield sentence(f"there is no surrounding {HYPERINTENSITY}" if share == NONE else text, "vasari.F14")
-    elif not lesion.volumes_ml.edema:
+    elif lesion.volumes_ml.edema == 0:
         yield sentence(f"no surrounding {HYPERINTENSITY} was segmented", "lesions.0.volumes_ml.edema")
-    else:
+    elif lesion.volumes_ml.edema:
         subject = f"the surrounding {HYPERINTENSITY} measures" if makeup.core else "its volume is"
         yield sentence(f"{subject} {millilitres(lesion.volumes_ml.edema)}", "lesions.0.volumes_ml.edema")
     # Where little or nothing enhances, the core's size says little, so the whole extent is given too.
-    slight = makeup.sparse or not makeup.enhancing or makeup.core < SMALL_CORE_SHARE * lesion.volumes_ml.whole
+    slight = makeup.sparse or not makeup.enhancing or makeup.core < SMALL_CORE_SHARE * lesion.volumes_ml.outlined
     unenhanced = makeup.core and lesion.volumes_ml.edema and slight
     keys = [key for key in ("F29", "F30") if stated(result, key)]
     if keys and (unenhanced or any(edited(result, key) for key in keys)):
@@ -243,8 +251,8 @@ def _crossing(result: Result) -> Iterator[Sentence]:
     crossing = [part for key, part in parts.items() if stated(result, key) == YES and not absent[key]]
     if crossing:
         yield sentence(f"{listed(crossing)} cross{'es' if len(crossing) == 1 else ''} the midline", *sources)
-    elif all(stated(result, key) for key in parts) and result.lesions[0].side in (Side.LEFT, Side.RIGHT):
-        subject = "the abnormality does not cross" if len(result.lesions) == 1 else "no lesion crosses"
+    elif all(stated(result, key) for key in parts) and result.dominant.side in (Side.LEFT, Side.RIGHT):
+        subject = "the abnormality does not cross" if len(result.lesions or []) == 1 else "no lesion crosses"
         yield sentence(f"{subject} the midline", *sources)
 
 
@@ -256,12 +264,12 @@ def _confirmed(result: Result) -> Iterator[Sentence]:
 
 
 def _other_lesions(result: Result) -> Iterator[Sentence]:
-    lesions, focality = result.lesions, stated(result, "F9")
+    lesions, focality = result.lesions or [], stated(result, "F9")
     described = DESCRIBED + (len(lesions) == DESCRIBED + 1)
     for index, (lesion, ordinal) in enumerate(
         zip(lesions[1:described], ("second", "third", "fourth"), strict=False), 1
     ):
-        kind = with_article(_Makeup.of(lesion).described(lesion, small="focus"))
+        kind = with_article(_Makeup.of(lesion).described(lesion, result, small="focus"))
         yield sentence(f"the {ordinal} lesion is {kind}{_placed(lesion, 'in')}", *_lesion_sources(index))
     if rest := lesions[described:]:
         sizes = [max(size.ap, size.tv, size.cc) for lesion in rest if (size := lesion.size_mm)]
@@ -269,7 +277,7 @@ def _other_lesions(result: Result) -> Iterator[Sentence]:
         if sizes:
             text += f"measure up to {lengths(max(sizes))} and lie in {places(_sites(rest))}"
         else:
-            text += f"total {millilitres(sum(lesion.volumes_ml.whole for lesion in rest))}"
+            text += f"total {millilitres(sum(lesion.volumes_ml.outlined for lesion in rest))}"
         yield sentence(text, *(f"lesions.{index}" for index in range(described, len(lesions))))
     if focality == "gliomatosis":
         yield sentence("the abnormality is diffuse, in a gliomatosis pattern", "vasari.F9")

@@ -1,15 +1,21 @@
 """The Findings, written from a Result alone. They say what was measured, and end with what was not."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from btrsuper.result import Result
+from btrsuper.result import Provenance, Result
 from btrsuper.text.brain import brain_sentences
 from btrsuper.text.mass_effect import mass_effect_sentences
 from btrsuper.text.sentences import Sentence, edited, listed, sentence
-from btrsuper.vocabulary import Sequence, Status
+from btrsuper.vocabulary import T2_WEIGHTED, Detail, Sequence, Status
 
 SCOPE = "For untreated tumours in adults. It describes and does not diagnose, and no clinician has validated it."
 SYNTHETIC = "SYNTHETIC STUDY: generated from the template, not a patient."
+_UNTOLD = {
+    Detail.CORE: "T2/FLAIR signal, oedema and any tumour that shows only there",
+    Detail.WHOLE: "enhancement, necrosis and how much of the abnormality is oedema",
+    Detail.NONE: "masses, oedema and the density of the brain",
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ def identification(result: Result) -> dict[str, str]:
     """Who and what an export is about, as far as that is known; each value is one line."""
     patient, provenance = result.patient, result.provenance
     source = "automatic, weights" if provenance.segmentation == "model" else "given mask"
+    moved = ", ".join(f"{name.title_case} by {mm} mm" for name, mm in provenance.moved_mm.items() if mm)
     lines = {
         "Patient": patient.name,
         "Study": provenance.study,
@@ -50,7 +57,10 @@ def identification(result: Result) -> dict[str, str]:
         "IDH": patient.idh,
         "MGMT": patient.mgmt,
         "Series": ", ".join(f"{name.title_case} ({file})" for name, file in provenance.series.items()),
-        "Segmentation": f"{source} {provenance.segmentation_file}" + ", edited" * provenance.segmentation_edited,
+        "Co-registered": moved and f"{moved} onto {provenance.reference.title_case}",
+        "Segmentation": "none"
+        if provenance.detail is Detail.NONE
+        else f"{source} {provenance.segmentation_file}" + ", edited" * provenance.segmentation_edited,
         "Edited by the reader": ", ".join(result.overrides),
     }
     return {title: " ".join(text.split()) for title, text in lines.items() if text}
@@ -79,11 +89,20 @@ def _not_assessed(result: Result) -> Sentence:
             by_reason.setdefault(part.reason, []).append(name)
     groups = [", ".join(always), *(f"{', '.join(names)} ({reason})" for reason, names in by_reason.items())]
 
-    series = result.provenance.series
-    hidden = ["enhancement"] * (Sequence.T1C not in series)
-    hidden += ["T2/FLAIR signal"] * (not series.keys() & {Sequence.T2, Sequence.FLAIR})
-    if hidden:
-        missing = listed((name.title_case for name in Sequence if name not in series), "or")
-        groups.append(f"{listed(hidden)} outside the given mask (no {missing})")
     sources = ("vasari.F16", "vasari.F17", "midline.status", "ventricles.status", "provenance.series")
-    return sentence(f"not assessed: {'; '.join(groups)}", *sources)
+    return sentence(f"not assessed: {'; '.join([*groups, *_unseen(result.provenance)])}", *sources)
+
+
+def _unseen(provenance: Provenance) -> Iterator[str]:
+    """What the scans that are missing or partial, or a mask of little detail, leave unknown."""
+    series, detail = provenance.series, provenance.detail
+    no_t1c, no_t2 = Sequence.T1C not in series, not series.keys() & set(T2_WEIGHTED)
+    if detail is not Detail.FULL:
+        yield f"{_UNTOLD[detail]} ({provenance.why_limited})"
+    if provenance.segmentation == "model" and detail is Detail.WHOLE and no_t2:
+        yield f"{_UNTOLD[Detail.CORE]} (no FLAIR or T2)"
+    if provenance.segmentation == "mask" and (hidden := ["enhancement"] * no_t1c + ["T2/FLAIR signal"] * no_t2):
+        missing = listed((name.title_case for name in Sequence if name not in series), "or")
+        yield f"{listed(hidden)} outside the given mask (no {missing})"
+    for name, share in provenance.partial.items():
+        yield f"on {name.title_case}, the {100 * (1 - share):.0f}% of the brain that it does not cover"

@@ -44,10 +44,10 @@ def _midline(result: Result) -> Iterator[Sentence]:
     peak, fourth = midline.maximum, midline.fourth_ventricle
     if peak and midline.status is not Status.EDITED and peak.level != "fourth ventricle":
         further = peak.shift_mm >= max(FOCAL_SHIFT_MM, (midline.shift_mm or 0) + FURTHER_MM)
-        if further and any(_pushes(lesion, peak) for lesion in result.lesions):
+        if further and any(_pushes(lesion, peak) for lesion in result.lesions or []):
             bowing = f"bows {shift_text(peak.shift_mm)} {peak.direction} at the level of the {peak.level}"
             yield sentence(f"beside the lesion, the midline {bowing}", "midline.maximum")
-    if fourth and _infratentorial(result):
+    if fourth and (_infratentorial(result) or (result.lesions is None and fourth.shift_mm >= FOCAL_SHIFT_MM)):
         moved = f"displaced {fourth.direction} by {shift_text(fourth.shift_mm)}"
         state = moved if fourth.shift_mm >= SIGNIFICANT_SHIFT_MM else "not significantly displaced to either side"
         yield sentence(f"the fourth ventricle is {state}", "midline.fourth_ventricle")
@@ -55,7 +55,7 @@ def _midline(result: Result) -> Iterator[Sentence]:
 
 def _pushes(lesion: Lesion, bend: Displacement) -> bool:
     """Healthy midlines bend too, so a bend is a finding only near a lesion and away from it."""
-    radius_mm = 10 * math.cbrt(lesion.volumes_ml.whole * 3 / (4 * math.pi))
+    radius_mm = 10 * math.cbrt(lesion.volumes_ml.outlined * 3 / (4 * math.pi))
     away = lesion.side is (Side.LEFT if bend.direction is Direction.RIGHTWARD else Side.RIGHT)
     return away and math.dist(lesion.centre, bend.ruler[1]) <= radius_mm + BESIDE_MM
 
@@ -67,7 +67,7 @@ def _significant_mm(result: Result) -> float:
 
 
 def _infratentorial(result: Result) -> bool:
-    return any(lesion.location in (Location.CEREBELLUM, Location.BRAINSTEM) for lesion in result.lesions)
+    return any(lesion.location in (Location.CEREBELLUM, Location.BRAINSTEM) for lesion in result.lesions or [])
 
 
 def _effacement(result: Result) -> Iterator[Sentence]:

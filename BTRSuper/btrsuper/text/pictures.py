@@ -15,10 +15,11 @@ from btrsuper.measure.shapes import surface
 from btrsuper.measure.study import Measurements
 from btrsuper.text.key_slices import KeySlice, KeySlices
 from btrsuper.text.report import COLOURS
-from btrsuper.vocabulary import Sequence, Tissue
+from btrsuper.vocabulary import Modality, Scan, Sequence, Tissue
 
 PIXEL_MM = 0.4
 SIDE_MM = 200
+BRAIN_WINDOW_HU = (0, 80)
 # The picture's rightward and downward directions, and the letters at its left and right edges.
 _PLANES = {
     "Axial": ((-1, 0, 0), (0, -1, 0), "RL"),
@@ -47,12 +48,12 @@ def _choose(cutter: "_Cutter", measured: Measurements) -> Iterator[KeySlice]:
     midline, shown = result.midline, []
     if midline.ruler:
         shown.append(cutter.cut("Axial", anatomical, midline.ruler[1], "midline shift", measured.midlines))
-    if len(result.lesions) > 1:
+    if result.lesions and len(result.lesions) > 1:
         second = result.lesions[1]
         yield cutter.cut("Axial", enhanced if second.volumes_ml.enhancing else fluid, second.centre, "second lesion")
     if midline.maximum and not (shown and shown[0].line(midline.maximum.ruler)):
         shown.append(cutter.cut("Axial", anatomical, midline.maximum.ruler[1], "3D maximum", measured.midlines))
-    elif midline.ruler and len(result.lesions) < 2:
+    elif midline.ruler and len(result.lesions or []) < 2:
         shown.append(cutter.cut("Coronal", anatomical, midline.ruler[1], "midline shift", measured.midlines))
     yield from shown
 
@@ -69,7 +70,7 @@ class _Cutter:
     def cut(
         self,
         plane: str,
-        name: Sequence,
+        name: Scan,
         through: tuple[float, ...],
         subject: str,
         midlines: MidlineSurfaces | None = None,
@@ -93,11 +94,14 @@ class _Cutter:
             **lines,
         )
 
-    def _picture(self, name: Sequence, grid: Grid) -> str:
-        image = self.head.images[name]
-        signal = image.array[::3, ::3, ::3]
-        darkest, brightest = np.percentile(signal[signal > 0], [0.5, 99.8])
-        grey = (resample(image, grid).array[..., 0].T - 0.8 * darkest) / (1.05 * brightest - 0.8 * darkest)
+    def _picture(self, name: Scan, grid: Grid) -> str:
+        """As it was scanned, skull and all, so that the reader can see what the brain mask left out."""
+        signal = self.head.images[name].array[::3, ::3, ::3]
+        black, white = np.percentile(signal[signal > 0], [0.5, 99.8]) * (0.8, 1.05)
+        if name is Modality.CT:
+            black, white = BRAIN_WINDOW_HU
+        image = self.head.originals.get(name, self.head.images[name])
+        grey = (resample(image, grid).array[..., 0].T - black) / (white - black)
         pixels = np.repeat((255 * grey.clip(0, 1)).astype(np.uint8)[..., None], 3, axis=-1)
         labels = resample(self.segmentation, grid, "nearest").array[..., 0].T
         for tissue in (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING):

@@ -41,6 +41,7 @@ def report_html(result: Result, key_slices: KeySlices) -> str:
         vasari=vasari_rows(result),
         chart=_chart(result),
         colours=COLOURS,
+        outlines=[(tissue.name.lower(), name) for tissue, name in result.provenance.detail.names.items()],
         notes={"scope": SCOPE, "synthetic": SYNTHETIC, "extra_axial": EXTRA_AXIAL},
     )
 

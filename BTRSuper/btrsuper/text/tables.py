@@ -42,12 +42,16 @@ def btreport_features(result: Result) -> dict[str, Feature]:
         return Feature(value=(YES if value else NO) if isinstance(value, bool) else value, status=status)
 
     peak, ventricles = result.midline.maximum, result.ventricles
-    sizes = [size for lesion in result.lesions if (size := lesion.size_mm)]
+    lesions, limit = result.lesions, result.provenance.why_limited
+    sizes = [size for lesion in lesions or [] if (size := lesion.size_mm)]
     sizes_cm = [f"{size.ap / 10:.1f} x {size.tv / 10:.1f} x {size.cc / 10:.1f}" for size in sizes]
     return {
-        "total_volume_ml": feature(result.volumes_ml.whole),
-        "lesion_sizes_cm": feature(sizes_cm if len(sizes) == len(result.lesions) else None, result.registration.reason),
-        "number_of_lesions": feature(len(result.lesions)),
+        "total_volume_ml": feature(result.volumes_ml.whole, limit),
+        "lesion_sizes_cm": feature(
+            sizes_cm if lesions is not None and len(sizes) == len(lesions) else None,
+            result.registration.reason or limit,
+        ),
+        "number_of_lesions": feature(None if lesions is None else len(lesions), limit),
         **{name: result.vasari[key] for name, key in _FROM_VASARI.items()},
         "level_of_max_shift": feature(peak and peak.level, result.midline.reason),
         "max_shift": feature(peak and f"{peak.shift_mm} mm {peak.direction}", result.midline.reason),

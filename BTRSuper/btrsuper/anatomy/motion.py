@@ -1,0 +1,43 @@
+"""How each sequence must move to lie over the reference, and the refusal of one that is of another head."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from btrsuper.anatomy.brain_mask import rough_brain
+from btrsuper.anatomy.consistency import likeness
+from btrsuper.anatomy.coregistration import coregister
+from btrsuper.errors import InputError
+from btrsuper.imaging.resampling import shrink
+from btrsuper.imaging.study import Study
+from btrsuper.imaging.volume import Volume, travel_mm
+from btrsuper.vocabulary import Scan
+
+SAME_HEAD, SURELY_ALIGNED = 1.12, 1.3  # in likeness; 35 pairs of different heads reach at most 1.09
+STILL_MM = 1.0  # on a shared grid a smaller motion is not worth the blur of resampling
+
+
+def find_motions(study: Study, brain: Volume, signals: Mapping[Scan, Volume | None]) -> dict[Scan, np.ndarray]:
+    """Matrices from each scan's own world to the reference's. `brain` is the reference's."""
+    fixed, reference = shrink(study.reference.volume, 1.5), study.reference_sequence
+    placed, motions = [fixed], {reference: np.eye(4)}
+    for name, image in study.images.items():
+        if name is reference:
+            continue
+        moving = shrink(image.volume, 1.5)
+        motion = coregister(fixed, brain, moving)
+        score = likeness(fixed, moving.moved(motion), brain)
+        if score < SURELY_ALIGNED and ((own := rough_brain(name, image, signals[name])).array > 0.5).any():
+            other = coregister(fixed, brain, moving, own)
+            if (other_score := likeness(fixed, moving.moved(other), brain)) > score:
+                motion, score = other, other_score
+        placed.append(moving.moved(motion))
+        # Two contrasts can share few edges, so any sequence that has been placed may vouch for this one.
+        if score < SAME_HEAD and not any(likeness(one, placed[-1], brain) >= SAME_HEAD for one in placed[1:-1]):
+            raise InputError(
+                f"{image} cannot be aligned with {study.reference.name}, so it is of another head or too poor to "
+                "use; give the sequences of one examination, or leave this one out."
+            )
+        stripped_alike = signals[name] and image.volume.grid.matches(study.reference.volume.grid)
+        motions[name] = np.eye(4) if stripped_alike and travel_mm(motion, brain) < STILL_MM else motion
+    return motions

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from btrsuper.documents import redraft
     from btrsuper.errors import InputError
+    from btrsuper.export.dicom import export_dicom
     from btrsuper.overrides import override
     from btrsuper.pipeline import analyze
     from btrsuper.result import Result
@@ -18,14 +19,20 @@ if TYPE_CHECKING:
     from btrsuper.text.tables import btreport_features
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Result", "analyze", "btreport_features", "draft_findings", "override", "redraft"]
+__all__ = [
+    "InputError",
+    "Result",
+    "analyze",
+    "btreport_features",
+    "draft_findings",
+    "export_dicom",
+    "override",
+    "redraft",
+]
 
 # Names are imported on first use, so that importing the package costs nothing.
-_MODULES = dict(
-    zip(
-        __all__, ["errors", "result", "pipeline", "text.tables", "text.findings", "overrides", "documents"], strict=True
-    )
-)
+_HOMES = ("errors", "result", "pipeline", "text.tables", "text.findings", "export.dicom", "overrides", "documents")
+_MODULES = dict(zip(__all__, _HOMES, strict=True))
 
 
 def __getattr__(name: str) -> Any:

@@ -16,7 +16,7 @@ from btrsuper.devices import choose_device, with_cpu_fallback
 from btrsuper.errors import InputError
 from btrsuper.files import staged
 from btrsuper.imaging.labels import Mask
-from btrsuper.imaging.reading import SYNTHETIC_MARK, reoriented
+from btrsuper.imaging.reading import reoriented
 from btrsuper.imaging.resampling import resample_labels, sample_at
 from btrsuper.imaging.study import Study
 from btrsuper.imaging.volume import Volume, travel_mm
@@ -112,7 +112,7 @@ def run(
         series={name: _printable(image.name) for name, image in study.images.items()},
         segmentation="model" if study.mask is None else "mask",
         segmentation_file=_printable((study.mask_path or weights or BUNDLED).name),
-        synthetic=study.reference.description == SYNTHETIC_MARK,
+        synthetic=study.reference.synthetic,
         detail=segmentation.detail,
         reference=head.reference_sequence,
         reference_uid=study.reference.series_uid,

@@ -8,7 +8,7 @@ from scipy import ndimage
 from btrsuper.errors import InputError
 from btrsuper.imaging.resampling import as_tensor, filter_axes, gaussian_filters, resample, shrink
 from btrsuper.imaging.study import Study
-from btrsuper.imaging.volume import Grid, Volume
+from btrsuper.imaging.volume import Grid, Volume, bounding_box
 from btrsuper.vocabulary import Scan, Sequence
 
 SWAPPED_SKEW = 0.6  # in 82 real studies T1c exceeds T1 at least 0.94 times as far as it falls short of it
@@ -16,6 +16,18 @@ SWAPPED_SKEW = 0.6  # in 82 real studies T1c exceeds T1 at least 0.94 times as f
 # T1c's at least 0.21.
 T2_AT_MOST, FLAIR_AT_LEAST, T1C_AT_LEAST = 0.0, -0.5, -0.1
 LIKENESS_MM, OFFSET_VOXELS = 2.0, 3
+SAME_HEAD, IN_REGISTER = 1.12, 1.2  # in likeness; 35 pairs of images of different heads reach at most 1.09
+SAME_OUTLINE = 0.985  # Dice of two stripped brains, from which one mask made both
+
+
+def in_register(study: Study, name: Scan, signals: Mapping[Scan, Volume]) -> bool:
+    """Whether a stripped scan on the reference's grid already lies over it. The outline nearly always tells."""
+    own, other = (signals[scan].array[::3, ::3, ::3] for scan in (study.reference_sequence, name))
+    if 2 * np.count_nonzero(own & other) >= SAME_OUTLINE * (np.count_nonzero(own) + np.count_nonzero(other)):
+        return True
+    box = bounding_box(signals[name].array, margin=4)
+    one, two = (study.images[scan].volume.cropped(box) for scan in (study.reference_sequence, name))
+    return likeness(one, two, signals[name].cropped(box)) >= IN_REGISTER
 
 
 def likeness(one: Volume, other: Volume, brain: Volume) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from btrsuper.anatomy.alignment import Alignment, align
 from btrsuper.anatomy.atlas import template
 from btrsuper.anatomy.brain_mask import BRAIN_ML, check_brain_size, refuse_normalised, rough_brain, stripped_signal
-from btrsuper.anatomy.consistency import refuse_wrong_sequences
+from btrsuper.anatomy.consistency import in_register, refuse_wrong_sequences
 from btrsuper.anatomy.contrast import anatomy_image
 from btrsuper.anatomy.extraction import find_brain
 from btrsuper.errors import InputError
@@ -19,7 +19,6 @@ from btrsuper.imaging.volume import Grid, Volume, bounding_box, transform
 from btrsuper.vocabulary import Modality, Scan
 
 MARGIN_MM = 4
-SAME_OUTLINE = 0.98  # Dice of two stripped brains on one grid, from which one mask made both
 WORKING_MM = 1.0  # the voxels on which scans of different grids meet
 BRAIN_HU = (1, 80)
 
@@ -76,22 +75,14 @@ def prepare_head(study: Study, alignment: Alignment | None = None, motions: Moti
         refuse_normalised(study.images[name], study.images[name].volume.array)
     own = signals[study.reference_sequence]
     one_grid = own and len(stripped) == len(signals) and all(s.grid.matches(own.grid) for s in stripped.values())
-    if own and one_grid and all(_dice(own.array, signal.array) >= SAME_OUTLINE for signal in stripped.values()):
+    if own and one_grid and all(in_register(study, name, stripped) for name in stripped):
         return _as_prepared(study, stripped, alignment)
 
     from btrsuper.anatomy.motion import find_motions  # needs SimpleITK, which is slow to import
 
     brain = rough_brain(study.reference_sequence, study.reference, own)
     check_brain_size(study.reference, brain)
-    motions = motions or find_motions(study, brain, signals)
-    if one_grid and all(np.array_equal(motion, np.eye(4)) for motion in motions.values()):
-        return replace(_as_prepared(study, stripped, alignment), motions=motions)
-    return _resampled(study, own, brain, alignment, motions)
-
-
-def _dice(one: np.ndarray, other: np.ndarray) -> float:
-    one, other = one[::3, ::3, ::3], other[::3, ::3, ::3]
-    return 2 * np.count_nonzero(one & other) / max(np.count_nonzero(one) + np.count_nonzero(other), 1)
+    return _resampled(study, own, brain, alignment, motions or find_motions(study, brain, signals))
 
 
 def _as_prepared(study: Study, signals: Mapping[Scan, Volume], alignment: Alignment | None) -> Head:

@@ -5,16 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from btrsuper.anatomy.brain_mask import rough_brain
-from btrsuper.anatomy.consistency import likeness
+from btrsuper.anatomy.consistency import SAME_HEAD, likeness
 from btrsuper.anatomy.coregistration import coregister
 from btrsuper.errors import InputError
 from btrsuper.imaging.resampling import shrink
 from btrsuper.imaging.study import Study
-from btrsuper.imaging.volume import Volume, travel_mm
+from btrsuper.imaging.volume import Volume
 from btrsuper.vocabulary import Scan
 
-SAME_HEAD, SURELY_ALIGNED = 1.12, 1.3  # in likeness; 35 pairs of different heads reach at most 1.09
-STILL_MM = 1.0  # on a shared grid a smaller motion is not worth the blur of resampling
+SURELY_ALIGNED = 1.3  # in likeness; under it the search is made again from further off
 
 
 def find_motions(study: Study, brain: Volume, signals: Mapping[Scan, Volume | None]) -> dict[Scan, np.ndarray]:
@@ -38,6 +37,5 @@ def find_motions(study: Study, brain: Volume, signals: Mapping[Scan, Volume | No
                 f"{image} cannot be aligned with {study.reference.name}, so it is of another head or too poor to "
                 "use; give the sequences of one examination, or leave this one out."
             )
-        stripped_alike = signals[name] and image.volume.grid.matches(study.reference.volume.grid)
-        motions[name] = np.eye(4) if stripped_alike and travel_mm(motion, brain) < STILL_MM else motion
+        motions[name] = motion
     return motions

@@ -12,6 +12,8 @@ from btrsuper.export.common import MAKER, SCHEME, new_series, own_code, tissue_c
 from btrsuper.result import Lesion, Result
 from btrsuper.vocabulary import Direction, Modality, Side, Tissue
 
+Group = sr.VolumetricROIMeasurementsAndQualitativeEvaluations | sr.MeasurementsAndQualitativeEvaluations
+
 SERIES_NUMBER = 9002
 DEVICE_UID = "2.25.209446914416183327365204871538390275119"  # of this program
 MILLILITRE, MILLIMETRE = Code("mL", "UCUM", "milliliter"), codes.UCUM.Millimeter
@@ -52,7 +54,7 @@ def report_object(
     )
 
 
-def _segment(result: Result, segmentation: hd.seg.Segmentation, number: int, tissue: Tissue) -> sr.ContentSequence:
+def _segment(result: Result, segmentation: hd.seg.Segmentation, number: int, tissue: Tissue) -> Group:
     volumes = result.volumes_ml
     volume_ml = {Tissue.NECROSIS: volumes.necrosis, Tissue.EDEMA: volumes.edema, Tissue.ENHANCING: volumes.enhancing}
     source = sr.SourceSeriesForSegmentation(segmentation.ReferencedSeriesSequence[0].SeriesInstanceUID)
@@ -68,7 +70,7 @@ def _segment(result: Result, segmentation: hd.seg.Segmentation, number: int, tis
     )
 
 
-def _lesion(lesion: Lesion, number: int) -> sr.ContentSequence:
+def _lesion(lesion: Lesion, number: int) -> Group:
     size, rano = lesion.size_mm, lesion.rano if lesion.rano_measurable else None
     values = [
         (own_code("size-ap", "Anteroposterior size"), size and size.ap, MILLIMETRE),
@@ -84,7 +86,7 @@ def _lesion(lesion: Lesion, number: int) -> sr.ContentSequence:
     return _group(f"Lesion {number}", values, site, place or None)
 
 
-def _mass_effect(result: Result) -> Iterator[sr.ContentSequence]:
+def _mass_effect(result: Result) -> Iterator[Group]:
     midline, ventricles = result.midline, result.ventricles
     if midline.shift_mm is not None:
         way = _evaluation("shift-direction", "Direction of the shift", midline.direction or Direction.NONE)

@@ -15,6 +15,7 @@ from btrsuper.imaging.volume import Grid, Volume
 MAX_VOXELS = 300_000_000  # a 256 mm cube at 0.4 mm has 262 million
 MIN_SLICES = 4
 MAX_FIELD_MM = 2500  # longer than a scanner's table
+SYNTHETIC_MARK = "BTRSuper synthetic study, not a patient"  # in a header's description
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
@@ -45,6 +46,10 @@ class ImageFile:
             array = np.nan_to_num(array, posinf=0, neginf=0)
         stored = stored.with_array(array.astype(array.dtype.newbyteorder("="), copy=False))
         return cls(path, reoriented(stored, np.eye(4)), stored.grid, **about)
+
+    @property
+    def synthetic(self) -> bool:
+        return self.description == SYNTHETIC_MARK
 
     @property
     def name(self) -> str:

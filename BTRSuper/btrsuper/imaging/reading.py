@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-from btrsuper.imaging.image_file import MIN_SLICES, ImageFile, reoriented
+from btrsuper.imaging.image_file import MIN_SLICES, SYNTHETIC_MARK, ImageFile, reoriented
 from btrsuper.imaging.nifti import read_nifti
 from btrsuper.imaging.sources import NRRD_SUFFIXES, Channel, Source, source_at
 
 __all__ = ["SYNTHETIC_MARK", "ImageFile", "read_image", "reoriented"]
-
-SYNTHETIC_MARK = "BTRSuper synthetic study, not a patient"  # in a header's description
 
 
 def read_image(source: Source, least_slices: int = MIN_SLICES) -> ImageFile:

@@ -52,7 +52,7 @@ def extent_features(evidence: Evidence) -> dict[str, Feature]:
         "F1": evidence.feature(
             lesion.location.value, dominant.head_mm[located], share_of_core_percent=100 * located.mean()
         ),
-        "F2": evidence.feature(side, on_right_percent=100 * np.mean(dominant.rightward_mm > 0)),
+        "F2": evidence.feature(side, on_right_percent=100 * float(np.mean(dominant.rightward_mm > 0))),
         "F3": _eloquent(evidence, reaching, doubt),
         "F9": _focality(evidence),
         "F15": _crossing(evidence, lesions, lesions.abnormality, lesions.label == Tissue.EDEMA),

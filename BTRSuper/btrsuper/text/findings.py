@@ -12,8 +12,8 @@ from btrsuper.vocabulary import T2_WEIGHTED, Detail, Sequence, Status
 SCOPE = "For untreated tumours in adults. It describes and does not diagnose, and no clinician has validated it."
 SYNTHETIC = "SYNTHETIC STUDY: generated from the template, not a patient."
 _UNTOLD = {
-    Detail.CORE: "T2/FLAIR signal, oedema and any tumour that shows only there",
-    Detail.WHOLE: "enhancement, necrosis and how much of the abnormality is oedema",
+    Detail.CORE: "oedema and other T2/FLAIR abnormality",
+    Detail.WHOLE: "enhancement, necrosis and the extent of tumour as against oedema",
     Detail.NONE: "masses, oedema and the density of the brain",
 }
 

@@ -79,7 +79,7 @@ def sound_half(head: Head, tissue: np.ndarray) -> dict[Sequence, Volume] | None:
     own = head.brain.with_array(np.stack([head.brain.array, *(image.array for image in head.images.values())]))
     inside, *arrays = np.where(kept, own.array, resample(own.moved(MIRROR), grid).array)
     arrays = [array / inside.clip(min=0.5) * (inside > 0.5) for array in arrays]
-    return {name: head.brain.with_array(array) for name, array in zip(head.images, arrays, strict=True)}
+    return {Sequence(name): head.brain.with_array(array) for name, array in zip(head.images, arrays, strict=True)}
 
 
 def implant(

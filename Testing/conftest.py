@@ -18,6 +18,16 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
+def clinical(real_data):
+    def study(name):
+        if not (real_data / "clinical" / name).is_dir():
+            pytest.skip(f"needs the study {name} in {real_data / 'clinical'}")
+        return real_data / "clinical" / name
+
+    return study
+
+
+@pytest.fixture(scope="session")
 def real_output(real_data, tmp_path_factory):
     """Runs the main job on a validation case, once, with the model or with the experts' mask."""
     import btrsuper

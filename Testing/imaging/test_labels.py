@@ -24,11 +24,20 @@ def test_label_4_is_enhancement(tmp_path, numbers):
 
 @pytest.mark.parametrize(
     ("numbers", "cause"),
-    [((2, 1, 3), "swapped"), ((4, 2, 3), "both labels 3 and 4"), ((1, 1, 1), "only label 1"), ((1, 2, 7), "label 7")],
+    [((2, 1, 3), "swapped"), ((4, 2, 3), "both labels 3 and 4"), ((1, 2, 7), "label 7")],
 )
 def test_an_ambiguous_mask_is_refused(tmp_path, numbers, cause):
     with pytest.raises(InputError, match=f"seg.nii.*{cause}.*--labels"):
         read(tmp_path, numbers)
+
+
+@pytest.mark.parametrize(("number", "labels"), [(1, None), (255, None), (7, "7=tumour")])
+def test_a_binary_mask_is_one_undivided_outline(tmp_path, number, labels):
+    volume = TRUE.with_array(number * (TRUE.array > 0))
+    mask = as_segmentation(ImageFile(tmp_path / "seg.nii", volume, volume.grid), labels and parse_label_map(labels))
+    assert mask.detail == "undivided" and np.array_equal(mask.array > 0, TRUE.array > 0)
+    with pytest.raises(InputError, match="beside labels for its parts"):
+        read(tmp_path, (1, 2, 2), "1=necrosis,2=tumour")
 
 
 def test_an_interpolated_mask_is_refused(tmp_path):

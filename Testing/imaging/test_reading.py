@@ -48,7 +48,20 @@ def test_untidy_files_read_as_the_clean_one(tmp_path):
     in_metres.header.set_xyzt_units("meter")
     with_nan = np.where(ARRAY == 0, np.nan, ARRAY)
     big_endian = nib.Nifti1Image(ARRAY.astype(">i2"), AFFINE, nib.Nifti1Header(endianness=">"))
-    for image in (in_metres, big_endian, nib.Nifti1Image(ARRAY[..., None], AFFINE), nib.Nifti2Image(with_nan, AFFINE)):
+    only_sform, only_qform = nib.Nifti1Image(ARRAY, AFFINE), nib.Nifti1Image(ARRAY, None)
+    only_sform.set_qform(None)
+    only_qform.set_qform(AFFINE, 1)
+    assert only_qform.header["sform_code"] == only_sform.header["qform_code"] == 0
+    skewed = nib.Nifti1Image(ARRAY, AFFINE + 5e-5 * np.eye(4, k=1))
+    for image in (
+        in_metres,
+        big_endian,
+        only_sform,
+        only_qform,
+        skewed,
+        nib.Nifti1Image(ARRAY[..., None], AFFINE),
+        nib.Nifti2Image(with_nan, AFFINE),
+    ):
         volume = read_image(saved(tmp_path, image, "größe 脳.nii")).volume
         assert np.array_equal(volume.array, ARRAY) and volume.array.dtype.isnative
         assert np.allclose(volume.affine, AFFINE, atol=1e-4)

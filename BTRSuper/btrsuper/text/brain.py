@@ -94,7 +94,9 @@ class _Makeup:
     def described(self, lesion: Lesion, result: Result, small: str = "lesion") -> str:
         if lesion.volumes_ml.core is None:  # undivided: it may hold a mass, and that may enhance
             seen = " T2/FLAIR" * any(name in result.provenance.series for name in T2_WEIGHTED)
-            return "area of abnormality" if result.provenance.segmentation == "mask" else f"area of abnormal{seen} signal"
+            return (
+                "area of abnormality" if result.provenance.segmentation == "mask" else f"area of abnormal{seen} signal"
+            )
         if not self.core:
             return f"area of {HYPERINTENSITY}"
         large = lesion.size_mm and max(lesion.size_mm.ap, lesion.size_mm.tv, lesion.size_mm.cc) >= MASS_MM

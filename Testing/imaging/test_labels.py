@@ -69,6 +69,8 @@ def test_real_masks_pass_and_their_swapped_twins_do_not(real_data):
     for path in sorted(real_data.glob("validation/*/seg.nii.gz")):
         mask = read_image(path)
         assert np.array_equal(as_segmentation(mask, None).array, np.minimum(mask.volume.array, 3))
+        if not (mask.volume.array == 1).any():
+            continue  # without a label 1, a swap leaves nothing to notice
         swapped = mask.volume.with_array(np.array([0, 2, 1, 3, 3])[mask.volume.array.astype(int)])
         with pytest.raises(InputError, match="swapped"):
             as_segmentation(ImageFile(path, swapped, mask.stored_grid), None)

@@ -33,6 +33,7 @@ class Level:
     fluid: float = 2.0
     elastic: float = 0.5
     step: float = 0.5
+    flat_variance: float = FLAT_VARIANCE
 
 
 def deform(
@@ -44,10 +45,12 @@ def deform(
     """
     displacement = Volume(np.zeros((3, *levels[0].grid.shape), np.float32), levels[0].grid.affine)
     for level in levels:
-        match = _Match(fixed, weight, moving, level.grid, device)
+        match = _Match(fixed, weight, moving, level.grid, level.flat_variance, device)
         field = as_tensor(resample(displacement, level.grid, padding="border").array, device)
         field = _descend(field, match, level)
         displacement = Volume(field.cpu().numpy(), level.grid.affine)
+    if level.flat_variance != FLAT_VARIANCE:  # so that correlations can be compared
+        match = _Match(fixed, weight, moving, level.grid, FLAT_VARIANCE, device)
     return displacement, displacement.with_array(match.correlation(field).cpu().numpy())
 
 
@@ -68,7 +71,10 @@ def jacobian(field: Tensor, spacing_mm: float) -> Tensor:
 class _Match:
     """The two images at one resolution, and which way each voxel should move to raise their local correlation."""
 
-    def __init__(self, fixed: Volume, weight: Volume, moving: Volume, grid: Grid, device: torch.device) -> None:
+    def __init__(
+        self, fixed: Volume, weight: Volume, moving: Volume, grid: Grid, flat: float, device: torch.device
+    ) -> None:
+        self.flat = flat
         spacing_mm = float(grid.spacing_mm[0])
         self.fixed = as_tensor(resample(shrink(fixed, spacing_mm / 2, 0.35 * spacing_mm), grid).array, device)
         self.weight = as_tensor(resample(shrink(weight, spacing_mm), grid, padding="border").array, device)
@@ -79,7 +85,7 @@ class _Match:
         self.window = gaussian_filters(grid.shape, WINDOW, device)
         self.coverage = filter_axes(self.weight, self.window).clamp_(min=1e-2)
         self.fixed_mean = self._mean(self.fixed)
-        self.fixed_variance = (self._mean(self.fixed**2) - self.fixed_mean**2).clamp_(min=0) + FLAT_VARIANCE
+        self.fixed_variance = (self._mean(self.fixed**2) - self.fixed_mean**2).clamp_(min=0) + flat
 
     def _mean(self, image: Tensor) -> Tensor:
         return filter_axes(image * self.weight, self.window).div_(self.coverage)
@@ -88,7 +94,7 @@ class _Match:
         where = torch.addmm(self.home.view(-1, 3), field.flatten(1).T, self.to_moving).view(self.home.shape)
         warped = sample(self.moving, where)[0]
         mean = self._mean(warped)
-        variance = self._mean(warped**2).addcmul_(mean, mean, value=-1).clamp_(min=0).add_(FLAT_VARIANCE)
+        variance = self._mean(warped**2).addcmul_(mean, mean, value=-1).clamp_(min=0).add_(self.flat)
         return warped, mean, variance, self._mean(warped * self.fixed).addcmul_(mean, self.fixed_mean, value=-1)
 
     def correlation(self, field: Tensor) -> Tensor:

@@ -10,7 +10,9 @@ from btrsuper.imaging.volume import Grid, Volume
 
 SIDE_VOXELS, SEARCH_MM, CLOSE_MM = 128, 2.0, 1.75  # the network's cube, and its voxels in the two passes
 CROWN_TO_CENTRE_MM = 90  # where the first cube is centred if the scan goes on down the neck
+GAMMA = 0.8  # lifts dark tumour away from bone
 MEAN, DEVIATION = 0.449, 0.226  # of the network's input
+BITE_VOXELS = 2  # half the thickness from which a difference between the sides is more than natural
 SOFT_TISSUE_HU = (-15, 90)
 NECK_MM = 7.0  # the radius of the widest opening through which the cranial cavity may leak
 
@@ -20,18 +22,28 @@ def find_brain(image: Volume, head_to_world: np.ndarray | None = None) -> Volume
     image = shrink(image, CLOSE_MM)
     low, high = np.percentile(image.array, [0.5, 99.5])
     image = image.with_array(np.clip((image.array - low) / max(high - low, 1e-9), 0, 1).astype(np.float32))
-    half_mm = SIDE_VOXELS * (SEARCH_MM if head_to_world is None else CLOSE_MM) / 2
+    upright = head_to_world is not None
+    half_mm = SIDE_VOXELS * (CLOSE_MM if upright else SEARCH_MM) / 2
     if head_to_world is None:
         points, head_to_world = image.with_array(image.array >= 0.15 * image.array.max()).points_mm(), np.eye(4)
         crown_mm = np.percentile(points[:, 2], 99.9)
         head_to_world[:3, 3] = points[points[:, 2] >= crown_mm - 2 * CROWN_TO_CENTRE_MM].mean(axis=0)
     grid = Grid.spanning([-half_mm] * 3, [half_mm] * 3, 2 * half_mm / SIDE_VOXELS).moved(head_to_world)
     cube = as_tensor(resample(image, grid).array)[None, None]
+    cube = cube**GAMMA
     cube = (cube - cube.mean()) / cube.std().clamp(min=1e-6) * DEVIATION + MEAN
     network = extraction_network()
     with torch.inference_mode():  # averaged with its mirror image, so that a mirrored head gets the mirrored brain
         probability = (network(cube)[0] + network(cube.flip(2))[0].flip(0)) / 2
-    return _solid(Volume(probability.numpy() > 0.5, grid.affine))
+    brain = probability.numpy() > 0.5
+    return _solid(Volume(_mended(brain) if upright else brain, grid.affine))
+
+
+def _mended(brain: np.ndarray) -> np.ndarray:
+    """The network can take a dark mass against the skull for bone. The skull's other side shows such a bite."""
+    lacking = ndimage.binary_fill_holes(_largest(brain))[::-1] & ~brain
+    bites = ndimage.binary_erosion(lacking, iterations=BITE_VOXELS)
+    return np.asarray(brain | ndimage.binary_dilation(bites, iterations=3 * BITE_VOXELS, mask=lacking))
 
 
 def find_cranial_cavity(ct: Volume) -> Volume:

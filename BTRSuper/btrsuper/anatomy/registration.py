@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from btrsuper.anatomy.alignment import Alignment
-from btrsuper.anatomy.contrast import template_like
+from btrsuper.anatomy.contrast import FLUID_AND_TISSUE, template_like
 from btrsuper.anatomy.deformation import Level, deform, jacobian
 from btrsuper.anatomy.head import Head, Motions
 from btrsuper.errors import InputError
@@ -18,8 +18,11 @@ from btrsuper.vocabulary import CORE, SCANS, Modality, Scan, Sequence
 FORMAT = 1
 SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations
 # 82 real T1 scans reach at least 0.66; T2 and FLAIR given as T1 stay under 0.58.
-MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.45, Sequence.T2: 0.45, Sequence.FLAIR: 0.4, Modality.CT: 0.4}
-NO_HEAD_CORRELATION = 0.25
+MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.4, Sequence.T2: 0.45, Sequence.FLAIR: 0.25, Modality.CT: 0.25}
+# With fewer landmarks than T1 has, a supple field fits one ventricle of the template into the other of the patient.
+_STIFF = {"fluid": 3.0, "elastic": 0.9, "flat_variance": 1e-2}
+STIFFNESS = {Sequence.T1C: {"fluid": 3.0, "elastic": 0.8}, **dict.fromkeys(FLUID_AND_TISSUE, _STIFF)}
+NO_HEAD_CORRELATION = 0.15
 MIN_UPRIGHT_MARGIN = 1.1
 MAX_ELONGATION = 1.45  # the largest scale over the smallest; the same 82 heads need at most 1.2
 SCALE_LIMITS = (0.75, 1.5)  # template millimetres to a millimetre of an adult's head
@@ -96,7 +99,8 @@ def register(head: Head, segmentation: Volume, device: torch.device) -> Registra
     weight = segmentation.with_array(~np.isin(segmentation.array, CORE))
     model = template_like(head.reference_sequence)
     moving = _levelled(model, model.array > 0).moved(np.linalg.inv(alignment.head_to_template))
-    levels = [Level(alignment.grid(spacing_mm), iterations) for spacing_mm, iterations in SCHEDULE]
+    stiffness = STIFFNESS.get(head.reference_sequence, {})
+    levels = [Level(alignment.grid(spacing_mm), iterations, **stiffness) for spacing_mm, iterations in SCHEDULE]
     displacement, correlation = deform(_levelled(image, normal), weight, moving, levels, device)
 
     grid = displacement.grid

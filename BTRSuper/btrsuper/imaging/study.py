@@ -12,22 +12,20 @@ from btrsuper.imaging.labels import LABELS_REMEDY, LabelMap, Mask, as_segmentati
 from btrsuper.imaging.reading import ImageFile, read_image
 from btrsuper.imaging.sources import Source
 from btrsuper.imaging.volume import Grid
-from btrsuper.vocabulary import T1_WEIGHTED, T2_WEIGHTED, Detail, Modality, Scan
+from btrsuper.vocabulary import T1_WEIGHTED, Detail, Modality, Scan, Sequence
 
 __all__ = ["Study", "find_sequences", "read_study", "reference_among"]
 
-FINER = 0.67  # in voxel volume, for a later choice of reference to displace an earlier one
+FINER = 0.67  # in voxel volume, for T1c to displace T1 as the reference
 WHOLE_HEAD_MM = 110  # a field of view that is thinner than this is a slab
 
 
 def reference_among(grids: Mapping[Scan, Grid]) -> Scan:
-    """The scan that anatomy is taken from and results lie on: T1, T1c, FLAIR, T2, unless its peer is much finer."""
+    """The scan that anatomy is taken from and results lie on: T1 (or a much finer T1c), T1c, T2 or FLAIR."""
     whole = {name: grid for name, grid in grids.items() if min(grid.spacing_mm * grid.shape) >= WHOLE_HEAD_MM} or grids
-    for peers in (T1_WEIGHTED, T2_WEIGHTED):
-        if present := [name for name in peers if name in whole]:
-            first, last = present[0], present[-1]
-            return last if grids[last].voxel_ml < FINER * grids[first].voxel_ml else first
-    return Modality.CT
+    if whole.keys() >= set(T1_WEIGHTED) and grids[Sequence.T1C].voxel_ml < FINER * grids[Sequence.T1].voxel_ml:
+        return Sequence.T1C
+    return next((name for name in Sequence if name in whole), Modality.CT)
 
 
 @dataclass(frozen=True)

@@ -32,10 +32,11 @@ def mask_of(*masses):
     return paint(masses, healthy()[0].brain)
 
 
-def measured(mask, head=None, registration=None):
+def measured(mask, head=None, registration=None, **stated):
     head = head or healthy()[0]
     series = {name: f"{name}.nii" for name in head.images}
     provenance = Provenance(version="0", study="phantom", series=series, segmentation="mask", segmentation_file="m.nii")
+    provenance = provenance.model_copy(update=stated)
     return measure(head, mask, registration or healthy()[1], Patient(), provenance).result
 
 

@@ -39,7 +39,8 @@ def test_metadata_passes_through_and_a_redraft_keeps_it(synthetic, tmp_path, cap
     [
         (["absent"], "absent is not a folder"),
         (["{study}", "--mask", "absent.nii"], "absent.nii does not exist"),
-        (["--t1", "{study}/synthetic_t1.nii.gz"], "all four sequences"),
+        ([], "No images were given"),
+        (["--t1", "{study}/synthetic_t1.nii.gz", "--ct", "{study}/synthetic_t2.nii.gz"], "on its own"),
         (["{study}", "--age", "old"], "age cannot be 'old'"),
         (["{study}", "--labels", "1=edema"], "add --mask"),
         (["{study}", "--weights", "{study}/synthetic_t1.nii.gz"], "not a BTRSuper weights file"),

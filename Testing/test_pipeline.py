@@ -132,10 +132,3 @@ def test_t1_and_t1c_the_wrong_way_round_or_the_same_are_refused(synthetic, tmp_p
         btrsuper.analyze(synthetic, t1=t1c, t1c=t1)
     with pytest.raises(InputError, match="same image"):
         btrsuper.analyze(synthetic, t1c=shutil.copy(t1, tmp_path))
-
-
-def test_raw_clinical_studies_are_refused_rather_than_misread(real_data, synthetic):
-    with pytest.raises(InputError, match="co-register"):
-        btrsuper.analyze(real_data / "clinical/TCGA-FG-6692")
-    with pytest.raises(InputError, match="strip the skull"):
-        btrsuper.analyze(real_data / "clinical/healthy-chris", mask=synthetic / "synthetic_true_mask.nii.gz")

@@ -9,7 +9,8 @@ from btrsuper.imaging.resampling import as_tensor, resample, shrink
 from btrsuper.imaging.volume import Grid, Volume
 
 SIDE_VOXELS, SEARCH_MM, CLOSE_MM = 128, 2.0, 1.75  # the network's cube, and its voxels in the two passes
-CROWN_TO_CENTRE_MM = 90  # where the first cube is centred if the scan goes on down the neck
+HEAD_HEIGHT_MM = 180  # the first cube is centred on this much below the crown, however far down the scan goes
+BRAIN_CENTRE_MM = (0, -18, 0)  # in the head frame, whose origin is the anterior commissure
 GAMMA = 0.8  # lifts dark tumour away from bone
 MEAN, DEVIATION = 0.449, 0.226  # of the network's input
 BITE_VOXELS = 2  # half the thickness from which a difference between the sides is more than natural
@@ -17,33 +18,47 @@ SOFT_TISSUE_HU = (-15, 90)
 NECK_MM = 7.0  # the radius of the widest opening through which the cranial cavity may leak
 
 
-def find_brain(image: Volume, head_to_world: np.ndarray | None = None) -> Volume:
-    """The share of each voxel that is brain, on a cube of its own. Knowing the head's axes makes it upright."""
+def find_brain(image: Volume) -> Volume:
+    """The share of each voxel that is brain, on a cube of its own along the world's axes."""
+    image, placement = _levelled(image), np.eye(4)
+    points = image.with_array(image.array >= 0.2 * image.array.max()).points_mm()
+    placement[:3, 3] = points[points[:, 2] >= np.percentile(points[:, 2], 99.9) - HEAD_HEIGHT_MM].mean(axis=0)
+    return _solid(_predicted(image, placement, SEARCH_MM))
+
+
+def refine_brain(image: Volume, witness: Volume | None = None) -> Volume:
+    """The same, more closely, for images in the head frame.
+
+    The network can take a dark mass against the skull for bone. Such a bite shows against the skull's other side, and
+    against a `witness`: a T2 or FLAIR, on which the mass is bright.
+    """
+    placement = np.eye(4)
+    placement[:3, 3] = BRAIN_CENTRE_MM
+    brain = _predicted(_levelled(image), placement, CLOSE_MM)
+    others = [brain.array[::-1], *([_predicted(_levelled(witness), placement, CLOSE_MM).array] if witness else [])]
+    mended = brain.array
+    for other in others:
+        lacking = _largest(other) & ~brain.array
+        bites = ndimage.binary_erosion(lacking, iterations=BITE_VOXELS)
+        mended = mended | ndimage.binary_dilation(bites, iterations=3 * BITE_VOXELS, mask=lacking)
+    return _solid(brain.with_array(mended))
+
+
+def _levelled(image: Volume) -> Volume:
     image = shrink(image, CLOSE_MM)
     low, high = np.percentile(image.array, [0.5, 99.5])
-    image = image.with_array(np.clip((image.array - low) / max(high - low, 1e-9), 0, 1).astype(np.float32))
-    upright = head_to_world is not None
-    half_mm = SIDE_VOXELS * (CLOSE_MM if upright else SEARCH_MM) / 2
-    if head_to_world is None:
-        points, head_to_world = image.with_array(image.array >= 0.15 * image.array.max()).points_mm(), np.eye(4)
-        crown_mm = np.percentile(points[:, 2], 99.9)
-        head_to_world[:3, 3] = points[points[:, 2] >= crown_mm - 2 * CROWN_TO_CENTRE_MM].mean(axis=0)
-    grid = Grid.spanning([-half_mm] * 3, [half_mm] * 3, 2 * half_mm / SIDE_VOXELS).moved(head_to_world)
+    return image.with_array(np.clip((image.array - low) / max(high - low, 1e-9), 0, 1).astype(np.float32) ** GAMMA)
+
+
+def _predicted(image: Volume, placement: np.ndarray, spacing_mm: float) -> Volume:
+    half_mm = SIDE_VOXELS * spacing_mm / 2
+    grid = Grid.spanning([-half_mm] * 3, [half_mm] * 3, spacing_mm).moved(placement)
     cube = as_tensor(resample(image, grid).array)[None, None]
-    cube = cube**GAMMA
     cube = (cube - cube.mean()) / cube.std().clamp(min=1e-6) * DEVIATION + MEAN
     network = extraction_network()
     with torch.inference_mode():  # averaged with its mirror image, so that a mirrored head gets the mirrored brain
         probability = (network(cube)[0] + network(cube.flip(2))[0].flip(0)) / 2
-    brain = probability.numpy() > 0.5
-    return _solid(Volume(_mended(brain) if upright else brain, grid.affine))
-
-
-def _mended(brain: np.ndarray) -> np.ndarray:
-    """The network can take a dark mass against the skull for bone. The skull's other side shows such a bite."""
-    lacking = ndimage.binary_fill_holes(_largest(brain))[::-1] & ~brain
-    bites = ndimage.binary_erosion(lacking, iterations=BITE_VOXELS)
-    return np.asarray(brain | ndimage.binary_dilation(bites, iterations=3 * BITE_VOXELS, mask=lacking))
+    return Volume(probability.numpy() > 0.5, grid.affine)
 
 
 def find_cranial_cavity(ct: Volume) -> Volume:

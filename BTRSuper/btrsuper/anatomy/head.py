@@ -11,12 +11,12 @@ from btrsuper.anatomy.atlas import template
 from btrsuper.anatomy.brain_mask import BRAIN_ML, check_brain_size, refuse_normalised, rough_brain, stripped_signal
 from btrsuper.anatomy.consistency import in_register, refuse_wrong_sequences
 from btrsuper.anatomy.contrast import anatomy_image
-from btrsuper.anatomy.extraction import find_brain
+from btrsuper.anatomy.extraction import refine_brain
 from btrsuper.errors import InputError
 from btrsuper.imaging.resampling import coordinates, resample, shrink, to_sampling
 from btrsuper.imaging.study import Study
 from btrsuper.imaging.volume import Grid, Volume, bounding_box, transform
-from btrsuper.vocabulary import Modality, Scan
+from btrsuper.vocabulary import T2_WEIGHTED, Modality, Scan
 
 MARGIN_MM = 4
 WORKING_MM = 1.0  # the voxels on which scans of different grids meet
@@ -115,10 +115,11 @@ def _resampled(
     grid, to_head = alignment.grid(WORKING_MM), alignment.world_to_head
     originals = {name: image.volume.moved(to_head @ motions[name]) for name, image in study.images.items()}
 
-    outline = signal or rough
+    outline = (signal or rough).moved(to_head)
     if not signal and reference is not Modality.CT:
-        outline = find_brain(study.reference.volume, alignment.head_to_world)
-    inside = resample(_antialiased(outline, grid).moved(to_head), grid).array > 0.5
+        witness = next((originals[name] for name in T2_WEIGHTED if name in originals and name is not reference), None)
+        outline = refine_brain(originals[reference], witness)
+    inside = resample(_antialiased(outline, grid), grid).array > 0.5
     brain = Volume(inside & _field_of_view(originals[reference].grid, grid), grid.affine)
     check_brain_size(study.reference, brain)
     brain = brain.tight(MARGIN_MM / WORKING_MM)

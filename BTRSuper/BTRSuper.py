@@ -16,7 +16,7 @@ class BTRSuper(ScriptedLoadableModule):
         parent.contributors = ["The BTRSuper contributors"]
         parent.helpText = (
             "Brain tumour MRI in one click: segmentation, midline shift, the VASARI table and draft findings. "
-            "Load a co-registered, skull-stripped T1, T1c, T2 and FLAIR, and press Analyse. "
+            "Load a T1, T1c, T2 and FLAIR, or as many of them as there are, and press Analyse. "
             "For research use, and for untreated tumours in adults. Nothing leaves this computer."
         )
         parent.acknowledgementText = (

@@ -55,6 +55,8 @@ def test_dicom_series_are_grouped_by_study_and_two_candidates_are_no_choice(logi
         "Doe Jane (A1), 2021-07-03": {"t1": "3: AX T1", "t1c": "9: AX T1 POST"},
         "Doe Jane (B2), 2021-07-03": {"flair": "6: AX T2/FLAIR"},
     }
+    assert "T2 could be “4: AX T2” or “5: COR T2”" in Studies.undecided(logic.scene, Inputs({"t1": nodes[0]}))
+    assert Studies.undecided(logic.scene, Inputs({"flair": other})) is None
     assert Studies.patientOf(other) == {"name": "Doe Jane (B2)", "sex": "F", "study_date": "2021-07-03", "age": 60}
     with pytest.raises(InputError, match="different patients"):
         logic.analyze(*nodes[:3], other)
@@ -70,8 +72,8 @@ def test_a_mix_of_files_is_doubted(logic):
 def test_incomplete_inputs_are_refused_in_the_panels_terms(logic):
     t1, t2 = add(logic, "t1"), add(logic, "t2")
     for arguments, words in (
-        ({"t2": t2}, "Choose a T1"),
-        ({"t1": t1, "t2": t2}, "choose T1c and FLAIR"),
+        ({}, "at least one sequence"),
+        ({"t1": t1, "ct": t2}, "on its own"),
         ({"t1": t1, "t2": t1}, "chosen twice"),
         ({"t1": "t1.nii"}, "volume node"),
         ({"t1": t1, "mask": t2, "patient": {"age": "old"}}, "age"),

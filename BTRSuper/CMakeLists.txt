@@ -102,7 +102,13 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/measure/withholding.py
   btrsuper/overrides.py
   btrsuper/pipeline.py
+  btrsuper/research/__init__.py
+  btrsuper/research/factuality.py
+  btrsuper/research/reliability.py
+  btrsuper/research/scores.py
+  btrsuper/research/similarity.py
   btrsuper/result.py
+  btrsuper/reworded.py
   btrsuper/runtime.py
   btrsuper/segmentation/__init__.py
   btrsuper/segmentation/inputs.py
@@ -111,11 +117,19 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/segmentation/weights.py
   btrsuper/text/__init__.py
   btrsuper/text/brain.py
+  btrsuper/text/checking/__init__.py
+  btrsuper/text/checking/judging.py
+  btrsuper/text/checking/lesion.py
+  btrsuper/text/checking/mass_effect.py
+  btrsuper/text/checking/omissions.py
+  btrsuper/text/checking/review.py
+  btrsuper/text/checking/verdicts.py
   btrsuper/text/findings.py
   btrsuper/text/key_slices.py
   btrsuper/text/llm/__init__.py
   btrsuper/text/llm/client.py
   btrsuper/text/llm/cues.py
+  btrsuper/text/llm/drafting.py
   btrsuper/text/llm/privacy.py
   btrsuper/text/llm/prompts.py
   btrsuper/text/mass_effect.py
@@ -132,6 +146,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/text/parsing/tumour.py
   btrsuper/text/pictures.py
   btrsuper/text/report.py
+  btrsuper/text/rewording.py
   btrsuper/text/sentences.py
   btrsuper/text/tables.py
   btrsuper/training/__init__.py
@@ -171,8 +186,15 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/extraction/deepbet.safetensors
   btrsuper/data/lexicon.txt
   btrsuper/data/prompts/cues.txt
+  btrsuper/data/prompts/entailment.txt
+  btrsuper/data/prompts/facts.txt
+  btrsuper/data/prompts/faults.txt
+  btrsuper/data/prompts/long.txt
+  btrsuper/data/prompts/material.txt
+  btrsuper/data/prompts/short.txt
   btrsuper/data/templates/report.html
   btrsuper/data/weights/NOTICE.txt
+  btrsuper/data/weights/btrsuper.safetensors
   btrsuper/py.typed
   )
 

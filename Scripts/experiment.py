@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from btrsuper.text.parsing import parse_report, read_cues
 
 from btrsuper.devices import choose_device
 from btrsuper.imaging.resampling import resample
@@ -22,6 +21,7 @@ from btrsuper.segmentation.inputs import Channels, Stage
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.prediction import Pass
 from btrsuper.segmentation.weights import save_weights
+from btrsuper.text.parsing import parse_report, read_cues
 from btrsuper.training.cases import Case, Example, as_case, find_examples, read_example
 from btrsuper.training.dictation import dictate
 from btrsuper.training.losses import dice
@@ -142,7 +142,7 @@ def main() -> None:
         studies, out = hide_masks(training, options.masks, seed), options.out / f"seed-{seed}"
         recipe = Recipe(options.steps, seed, patch_voxels=options.patch_voxels, size_of="whole")
         network = fit(studies, replace(recipe, weights=options.weights, pretraining=1), stage, out / "start", device)
-        save_weights(dict.fromkeys(Stage, network), {}, start := out / "start.safetensors")
+        save_weights({each: UNet() for each in Stage} | {stage: network}, {}, start := out / "start.safetensors")
         for name, arm in ARMS.items():
             if arm.main or seed == 0:
                 seen = studies if arm.reports else [(example, replace(case, cues=None)) for example, case in studies]

@@ -4,6 +4,7 @@ Each is 0, with no gradient, where the report is silent or the prediction agrees
 the thresholded prediction, as in the paper; their gradient goes to the voxels whose change would mend the error.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -134,13 +135,14 @@ def prior_loss(view: View, cues: Cues) -> Tensor:
     if not cues.compartment:
         return _nothing(view)
     core = view.of(CORE)
-    wrong = misplaced(*view.pieces(core), view.depth_mm, cues)
+    wrong = misplaced((core > ABSENT).cpu().numpy(), view.depth_mm, cues)
     error = -(-core[torch.from_numpy(wrong)]).log1p().sum() * view.voxel_ml
     return cues.certainty.get("compartment", 1) * error.log1p()
 
 
-def misplaced(pieces: np.ndarray, count: int, depth_mm: np.ndarray, cues: Cues) -> np.ndarray:
+def misplaced(core: np.ndarray, depth_mm: np.ndarray, cues: Cues) -> np.ndarray:
     """The pieces that lie wholly in the parenchymal mask, if extra-axial, or else wholly in the dural one."""
+    pieces, count = ndimage.label(core, np.ones((3, 3, 3)))
     right = depth_mm <= DURAL_MM if cues.compartment == "extra-axial" else depth_mm > DURAL_MM
     wrong = np.bincount(pieces[right], minlength=count + 1) == 0
     wrong[0] = False
@@ -151,7 +153,7 @@ def volume_loss(view: View, cues: Cues) -> Tensor:
     """R-Super (Bassi et al. 2025): all tumour together has the volume of the reported ellipsoids, and no more."""
     if not (sizes := cues.largest_size_mm):
         return _nothing(view)
-    reported_ml = max(cues.min_count, 1) * np.pi / 6 * np.prod(sizes) ** (3 / len(sizes)) / 1000
+    reported_ml = max(cues.min_count, 1) * math.pi / 6 * math.prod(sizes) ** (3 / len(sizes)) / 1000
     summed_ml = view.of(REGIONS[view.sized]).sum() * view.voxel_ml
     return functional.relu((summed_ml - reported_ml).abs() / (summed_ml + reported_ml) - VOLUME_TOLERANCE)
 

@@ -12,7 +12,6 @@ _STATES = {
     "hydrocephalus": [(Topic.ENLARGEMENT, True)],
     "asymmetric": [(Topic.ASYMMETRY, True)],
     "symmetric": [(Topic.ASYMMETRY, False)],
-    "sized": [(Topic.ENLARGEMENT, False)],
     "normal": [(Topic.EFFACEMENT, False), (Topic.ENLARGEMENT, False)],
 }
 Structure = tuple[str, str, Side | None, list[Term]]  # ventricle, horn, side, and the terms that name it
@@ -28,7 +27,7 @@ def read_unassessed(sentence: Sentence) -> None:
         step, term = 1 if marker.index == 0 else -1, marker
         term = sentence.beside(marker, step, ("verb",) if step < 0 else ())
         while term.kind and term.kind != "verb" and not (step < 0 and term.kind in ("stop", "negation")):
-            if term.kind in HEADS or term.kind in ("ventricle", "midline"):
+            if not term.negated and (term.kind in HEADS or term.kind in ("ventricle", "midline")):
                 name = term.value if term.kind in ("entity", "feature") else term.kind
                 sentence.claim(Topic.NOT_ASSESSED, term, marker, name=name)
             term = sentence.beside(term, step)
@@ -94,7 +93,7 @@ def read_shift(sentence: Sentence) -> None:
         if not way and (before := sentence.beside(head, -1, ("midline",))).value in ("left", "right"):
             way = before
         marker = next((term for term in parts if term.kind == "level"), None)
-        levels = [term for term in parts if term.kind == "landmark" or (marker and term.kind == "ventricle")]
+        levels = [term for term in parts if term.kind == "landmark" or (marker and term.kind in ("ventricle", "place"))]
         level = levels[0] if levels else None
         sentence.claim(
             Topic.SHIFT,
@@ -102,12 +101,13 @@ def read_shift(sentence: Sentence) -> None:
             *(length, way, level, named if fourth else None, *(term for term in parts if term.kind == "midline")),
             subject="fourth" if fourth else "bow" if head.value == "bowed" else "midline",
             name="" if not level else level.value + " ventricle" * (level.kind == "ventricle"),
-            direction=Direction(f"{side_of(way)}ward") if way else None,
+            direction=_direction(way),
             quantity=length.quantity if length else None,
             grade=sentence.grade(head),
         )
     for term in sentence.unused("mass_effect"):
-        sentence.claim(Topic.MASS_EFFECT, term, grade=sentence.grade(term))
+        way = before if (before := sentence.beside(term, -1)).kind == "direction" else None
+        sentence.claim(Topic.MASS_EFFECT, term, way, direction=_direction(way), grade=sentence.grade(term))
 
 
 def read_ventricles(sentence: Sentence) -> None:
@@ -125,7 +125,7 @@ def read_ventricles(sentence: Sentence) -> None:
         for ventricle, horn, side, terms in structures:
             for topic, present in _STATES[state.value][: 1 if state.negated else None]:
                 fields = {"subject": ventricle, "name": horn, "side": side, "grade": sentence.grade(state)}
-                if state.negated and state.value in ("normal", "sized"):
+                if state.negated and state.value == "normal":
                     sentence.claim(Topic.OTHER, state, *terms, name="abnormal ventricles")
                 else:
                     sentence.claim(topic, state, *terms, present=present != state.negated, **fields)
@@ -140,6 +140,10 @@ def read_ventricle_volumes(sentence: Sentence) -> None:
                 sentence.claim(Topic.VOLUME, volume, side, ventricle, quantity=volume.quantity, **fields)
 
 
+def _direction(term: Term | None) -> Direction | None:
+    return Direction(f"{side_of(term)}ward") if term else None
+
+
 def _structures(sentence: Sentence, clause: list[Term]) -> list[Structure]:
     """Reads "the left frontal horn" and "the frontal horn and body of the left lateral ventricle" alike."""
     found: list[Structure] = []
@@ -148,8 +152,7 @@ def _structures(sentence: Sentence, clause: list[Term]) -> list[Structure]:
 
     def close(ventricle: Term | None) -> None:
         kind = ventricle.value if ventricle and not horns else "lateral"
-        for horn, own in list(horns) or [(ventricle, sides)]:
-            assert horn
+        for horn, own in horns if horns or not ventricle else [(ventricle, sides)]:
             for side in own or sides or [None]:  # type: ignore[list-item]
                 terms = [term for term in (horn, ventricle, side) if term]
                 found.append((kind, horn.value if horns else "", side_of(side) if side else None, terms))

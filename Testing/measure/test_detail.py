@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from btrsuper import InputError, Result, btreport_features, draft_findings, override
+from btrsuper import InputError, Result, btreport_features, check_report, draft_findings, override
 from btrsuper.measure.detail import as_far_as_shown
 from btrsuper.text.key_slices import KeySlices
 from btrsuper.text.report import report_html
@@ -29,6 +29,7 @@ def as_model(names):
 
 
 def body(result):
+    assert not check_report(result, str(draft_findings(result))).faults
     return " ".join(sentence.text for sentence in draft_findings(result).sentences[:-1])
 
 

@@ -97,7 +97,7 @@ def test_sample_data_fills_in_the_inputs():
     slicer.util.findChild(slicer.modules.SampleDataWidget.parent, "Synthetic brain tumourPushButton").click()
     panel = openPanel()
     until(lambda: not panel.logic.worker.busy)
-    chosen = [selector.currentNode().GetName() for selector in panel.inputsBox.selectors.values()]
+    chosen = [node.GetName() for node in panel.inputsBox.inputs.images.values()]
     assert chosen == ["Synthetic T1", "Synthetic T1c", "Synthetic T2", "Synthetic FLAIR"]
     assert red().mrmlSliceCompositeNode().GetBackgroundVolumeID() == slicer.util.getNode("Synthetic T1c").GetID()
 

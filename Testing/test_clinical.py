@@ -74,6 +74,6 @@ def test_a_ball_of_a_brains_size_is_no_head(tmp_path):
     ball = np.linalg.norm(np.indices((80, 80, 80)) - 39.5, axis=0) < 35
     values = ball * np.random.default_rng(0).normal(100, 10, ball.shape)
     write_volume(Volume(values, np.diag([2.0, 2, 2, 1])), tmp_path / "t1.nii")
-    with pytest.raises(InputError, match="does not look like a T1 of a head"):
+    with pytest.raises(InputError, match="does not look like a T1 of a whole head"):
         btrsuper.analyze(tmp_path, tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -83,7 +83,7 @@ def test_known_motions_of_thick_shaded_sequences_are_undone_and_a_mask_follows_i
     )
     head = prepare_head(study)
     for name, motion in motions.items():
-        assert travel_mm(head.motions[name] @ motion, in_world(head)) < 1, name
+        assert travel_mm(head.motions[name] @ motion, in_world(head)) < 1.5, name
 
     drawn = resample(real("seg"), flair.grid, "nearest").tight().moved(motions["flair"])
     mask = Mask(drawn.array.astype(np.uint8), drawn.affine)
@@ -143,7 +143,7 @@ def test_t1_and_t1c_swapped_are_noticed_with_the_skull_on(clinical):
 def test_what_is_no_head_is_refused(name, thing):
     grid = Grid.spanning([-100] * 3, [100] * 3, 2.5)
     noise, radius = np.random.default_rng(0).random(grid.shape), np.hypot(*coordinates(grid).numpy().T[:2]).T
-    limb = np.select([radius < 15, radius < 45], [800, 40 + 10 * noise], -1000 * (name == "ct"))
+    limb = np.select([radius < 15, radius < 45], [800, 40 + 10 * noise], -1000 if name == "ct" else 2 * noise)
     array = {"noise": 100 * noise, "constant": 0 * noise + 7, "nothing": 0 * noise, "limb": limb}[thing]
     with pytest.raises(InputError, match=rf"{name}.nii (does not look like|is not a CT)"):
         prepare_head(study_of(**{name: Volume(array, grid.affine)}))

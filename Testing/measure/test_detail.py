@@ -29,7 +29,7 @@ def as_model(names):
 
 
 def body(result):
-    assert not check_report(result, str(draft_findings(result))).faults
+    assert check_report(result, str(draft_findings(result))).supported
     return " ".join(sentence.text for sentence in draft_findings(result).sentences[:-1])
 
 

@@ -16,6 +16,9 @@ WRONG_TURNS_DEGREES = ((180, 0, 0), (0, 180, 0), (0, 0, 180), (0, 0, 90), (0, 0,
 SEARCH, REFINEMENT = (8.0, 25), (4.0, 20)  # spacing in mm, iterations
 OUTLIER_RESIDUAL = 0.15  # of white matter's brightness: where a voxel's weight halves, so that tumour hardly pulls
 MARGIN_MM = 6
+MIN_UPRIGHT_MARGIN = 1.1
+MAX_ELONGATION = 1.45  # the largest scale over the smallest; 82 real heads need at most 1.2
+SCALE_LIMITS = (0.75, 1.5)  # template millimetres to a millimetre of an adult's head
 BLOCK_MM = 8  # the head's box is whole blocks, so that 1, 2, 4 and 8 mm grids share their outer faces
 
 
@@ -37,6 +40,16 @@ class Alignment:
     @property
     def world_to_head(self) -> np.ndarray:
         return np.linalg.inv(self.head_to_world)
+
+    @property
+    def fault(self) -> str | None:
+        """Why this cannot be an adult's head, lying as its header says; None if it can."""
+        if self.upright_margin < MIN_UPRIGHT_MARGIN:
+            return "the head is not the way round that the file's header says"
+        scales = np.linalg.svd(self.head_to_template[:3, :3], compute_uv=False)
+        if not SCALE_LIMITS[0] <= scales.min() <= scales.max() <= min(SCALE_LIMITS[1], MAX_ELONGATION * scales.min()):
+            return "the image does not have the proportions of a whole adult brain"
+        return None
 
     def grid(self, spacing_mm: float) -> Grid:
         """A grid in the head frame that covers the brain and is symmetric about x = 0."""

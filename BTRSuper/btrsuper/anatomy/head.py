@@ -20,6 +20,7 @@ from btrsuper.vocabulary import T2_WEIGHTED, Modality, Scan
 
 MARGIN_MM = 4
 WORKING_MM = 1.0  # the voxels on which scans of different grids meet
+FEATURELESS = 0.05  # the range of signal in a brain, as a share of its mean
 BRAIN_HU = (1, 80)
 
 Motions = Mapping[Scan, np.ndarray]
@@ -112,6 +113,10 @@ def _resampled(
     if alignment is None:
         coarse = _stripped(study, reference, study.reference.volume, rough.with_array(rough.array > 0.5))
         alignment = _aligned(study, coarse, coarse.with_array(coarse.array > 0))
+        # The network outlines a brain in nearly anything, so its word alone does not make a head.
+        inside = coarse.array[coarse.array > 0]
+        if not signal and (alignment.fault or np.ptp(np.percentile(inside, [5, 95])) < FEATURELESS * inside.mean()):
+            raise not_a_head(study)
     grid, to_head = alignment.grid(WORKING_MM), alignment.world_to_head
     originals = {name: image.volume.moved(to_head @ motions[name]) for name, image in study.images.items()}
 
@@ -161,4 +166,4 @@ def _aligned(study: Study, image: Volume, brain: Volume) -> Alignment:
 
 def not_a_head(study: Study) -> InputError:
     scan = study.reference_sequence
-    return InputError(f"{study.reference} does not look like a {scan.title_case} of a head; check the file.")
+    return InputError(f"{study.reference} does not look like a {scan.title_case} of a whole head; check the file and its orientation.")

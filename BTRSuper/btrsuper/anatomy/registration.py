@@ -23,9 +23,6 @@ MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.4, Sequence.T2: 0.45, Seque
 _STIFF = {"fluid": 3.0, "elastic": 0.9, "flat_variance": 1e-2}
 STIFFNESS = {Sequence.T1C: {"fluid": 3.0, "elastic": 0.8}, **dict.fromkeys(FLUID_AND_TISSUE, _STIFF)}
 NO_HEAD_CORRELATION = 0.15
-MIN_UPRIGHT_MARGIN = 1.1
-MAX_ELONGATION = 1.45  # the largest scale over the smallest; the same 82 heads need at most 1.2
-SCALE_LIMITS = (0.75, 1.5)  # template millimetres to a millimetre of an adult's head
 INTERIOR_MM = 4.0  # the blur that tells the brain's interior from its outline, which any blob would match
 
 
@@ -43,11 +40,8 @@ class Registration:
     @property
     def failure(self) -> str | None:
         """Why nothing may be measured with this registration, or None if it is sound."""
-        if self.alignment.upright_margin < MIN_UPRIGHT_MARGIN:
-            return "the atlas registration failed: the head is not the way round that the file's header says"
-        scales = np.linalg.svd(self.alignment.head_to_template[:3, :3], compute_uv=False)
-        if not SCALE_LIMITS[0] <= scales.min() <= scales.max() <= min(SCALE_LIMITS[1], MAX_ELONGATION * scales.min()):
-            return "the atlas registration failed: the image does not have the proportions of a whole adult brain"
+        if fault := self.alignment.fault:
+            return f"the atlas registration failed: {fault}"
         if not self.correlation >= MIN_CORRELATION[self.scan]:
             return f"the atlas registration failed: the image does not match a {self.scan.title_case} of a brain"
         if not self.min_jacobian > 0:

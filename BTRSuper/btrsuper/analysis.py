@@ -11,7 +11,7 @@ import torch
 
 from btrsuper import __version__, documents
 from btrsuper.anatomy.head import Head, not_a_head, prepare_head
-from btrsuper.anatomy.registration import NO_HEAD_CORRELATION, Registration, register
+from btrsuper.anatomy.registration import Registration, register
 from btrsuper.devices import choose_device, with_cpu_fallback
 from btrsuper.errors import InputError
 from btrsuper.files import staged
@@ -102,7 +102,7 @@ def run(
         progress(Step.REGISTER)
         on_head = as_measured(resample_labels(segmentation, head.brain.grid), segmentation.detail)
         registration = with_cpu_fallback(lambda on: register(head, on_head, on), chosen)
-        if not registration.correlation >= NO_HEAD_CORRELATION:
+        if not registration.found_a_head:
             raise not_a_head(study)
 
     progress(Step.MEASURE)

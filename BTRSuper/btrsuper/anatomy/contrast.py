@@ -8,9 +8,10 @@ from btrsuper.anatomy.atlas import template
 from btrsuper.imaging.volume import Volume
 from btrsuper.vocabulary import Modality, Scan, Sequence
 
-# On these grey matter is a little brighter than white, and oedema far from both, so only fluid and tissue are matched.
-FLUID_AND_TISSUE = (Sequence.FLAIR, Modality.CT)
-TEMPLATE_GREYS, FLAT_GREYS = (0, 75, 165), (0, 50, 200)  # nothing, fluid, and tissue from grey matter upwards
+TEMPLATE_GREYS = (0, 75, 165, 220)  # nothing, fluid, grey matter, white matter
+# FLAIR's grey and white matter differ less than oedema does from either, so only fluid and tissue are matched there.
+_GREYS = {Sequence.FLAIR: (0, 50, 200, 200), Modality.CT: (0, 60, 220, 185)}
+BRIGHTEST_BRAIN_HU = 45
 T2_FLUID_PERCENTILE, T2_HEADROOM = 99, 1.3  # turned over, fluid keeps about the brightness that it has on T1
 # What enhances in health (veins, falx, plexus) lies where the template is dark. So on T1c, signal above white
 # matter's is turned down again, this steeply and as far as fluid's.
@@ -22,7 +23,9 @@ def anatomy_image(scan: Scan, image: Volume) -> Volume:
     if scan is Sequence.T1:
         return image
     array, inside = image.array, image.array > 0
-    if scan in FLUID_AND_TISSUE:
+    if scan is Modality.CT:
+        return image.with_array(np.minimum(array, BRIGHTEST_BRAIN_HU))
+    if scan is Sequence.FLAIR:
         return image.with_array(np.minimum(array, np.median(array[inside])))
     if scan is Sequence.T2:
         fluid = np.float32(np.percentile(array[inside], T2_FLUID_PERCENTILE))
@@ -34,6 +37,6 @@ def anatomy_image(scan: Scan, image: Volume) -> Volume:
 @cache
 def template_like(scan: Scan) -> Volume:
     model = template()
-    if scan not in FLUID_AND_TISSUE:
+    if scan not in _GREYS:
         return model
-    return model.with_array(np.interp(model.array, TEMPLATE_GREYS, FLAT_GREYS).astype(np.float32))
+    return model.with_array(np.interp(model.array, TEMPLATE_GREYS, _GREYS[scan]).astype(np.float32))

@@ -166,4 +166,6 @@ def _aligned(study: Study, image: Volume, brain: Volume) -> Alignment:
 
 def not_a_head(study: Study) -> InputError:
     scan = study.reference_sequence
-    return InputError(f"{study.reference} does not look like a {scan.title_case} of a whole head; check the file and its orientation.")
+    return InputError(
+        f"{study.reference} does not look like a {scan.title_case} of a whole head; check the file and its orientation."
+    )

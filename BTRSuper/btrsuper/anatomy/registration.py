@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from btrsuper.anatomy.alignment import Alignment
-from btrsuper.anatomy.contrast import FLUID_AND_TISSUE, template_like
+from btrsuper.anatomy.contrast import template_like
 from btrsuper.anatomy.deformation import Level, deform, jacobian
 from btrsuper.anatomy.head import Head, Motions
 from btrsuper.errors import InputError
@@ -18,11 +18,14 @@ from btrsuper.vocabulary import CORE, SCANS, Modality, Scan, Sequence
 FORMAT = 1
 SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations
 # 82 real T1 scans reach at least 0.66; T2 and FLAIR given as T1 stay under 0.58.
-MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.4, Sequence.T2: 0.45, Sequence.FLAIR: 0.25, Modality.CT: 0.25}
+MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.4, Sequence.T2: 0.55, Sequence.FLAIR: 0.25, Modality.CT: 0.35}
+NO_HEAD_SHARE = 0.5  # of that least correlation; a ball of noise given as T1 reaches 0.23
 # With fewer landmarks than T1 has, a supple field fits one ventricle of the template into the other of the patient.
-_STIFF = {"fluid": 3.0, "elastic": 0.9, "flat_variance": 1e-2}
-STIFFNESS = {Sequence.T1C: {"fluid": 3.0, "elastic": 0.8}, **dict.fromkeys(FLUID_AND_TISSUE, _STIFF)}
-NO_HEAD_CORRELATION = 0.15
+STIFFNESS: dict[Scan, dict[str, float]] = {
+    Sequence.T1C: {"fluid": 3.0, "elastic": 0.8},
+    Sequence.FLAIR: {"fluid": 3.0, "elastic": 0.9, "flat_variance": 1e-2},
+    Modality.CT: {"fluid": 3.0, "elastic": 0.7},
+}
 INTERIOR_MM = 4.0  # the blur that tells the brain's interior from its outline, which any blob would match
 
 
@@ -47,6 +50,10 @@ class Registration:
         if not self.min_jacobian > 0:
             return "the atlas registration failed: the deformation folds"
         return None
+
+    @property
+    def found_a_head(self) -> bool:
+        return self.correlation >= NO_HEAD_SHARE * MIN_CORRELATION[self.scan]
 
     def to_template(self, where: Grid | np.ndarray) -> np.ndarray:
         """Template millimetres, shaped (..., 3), of a head-frame grid's voxels or of head-frame points."""

@@ -47,6 +47,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/anatomy/extraction.py
   btrsuper/anatomy/extraction_network.py
   btrsuper/anatomy/head.py
+  btrsuper/anatomy/mask_placement.py
   btrsuper/anatomy/motion.py
   btrsuper/anatomy/registration.py
   btrsuper/anatomy/shading.py

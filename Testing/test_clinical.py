@@ -60,7 +60,11 @@ def test_a_tilted_ct_and_the_same_with_a_known_shift(clinical, tmp_path):
     study = read_study(find_sequences(clinical("ct-dcm_qa-GE")))
     analysis = run(study, Patient(), None, "cpu", lambda step: None)
     result, head = analysis.measurements.result, analysis.head
-    assert result.lesions is None and result.midline.shift_mm < 3 and result.ventricles.enlarged
+    assert result.lesions is None and result.midline.shift_mm < 3
+    ventricles = analysis.measurements.ventricles
+    density = sample_at(head.originals["ct"], ventricles.grid.to_mm(np.argwhere(ventricles.found)))
+    assert np.median(density) < 15 and np.percentile(density, 95) < 25, "fluid's, in Hounsfield units"
+    assert result.ventricles.left_ml > 10 and result.ventricles.right_ml > 10
 
     grid = head.alignment.grid(1.5).cropped(tuple(slice(-10, size + 10) for size in head.alignment.grid(1.5).shape))
     brain = Volume(sample_at(head.brain, coordinates(grid).numpy()), grid.affine)

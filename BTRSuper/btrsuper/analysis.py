@@ -11,6 +11,7 @@ import torch
 
 from btrsuper import __version__, documents
 from btrsuper.anatomy.head import Head, not_a_head, prepare_head
+from btrsuper.anatomy.mask_placement import mask_to_head
 from btrsuper.anatomy.registration import Registration, register
 from btrsuper.devices import choose_device, with_cpu_fallback
 from btrsuper.errors import InputError
@@ -132,7 +133,7 @@ def run(
 def find_segmentation(study: Study, head: Head, weights: Path | None, device: torch.device) -> Mask:
     """The study's mask if it has one, and otherwise the model's on the reference's own voxels; in the head frame."""
     if study.mask is not None:
-        given = study.mask.moved(head.alignment.world_to_head @ _motion_of(study.mask, study, head))
+        given = study.mask.moved(mask_to_head(study.mask, study, head))
         _check_in_brain(given, head, study)
         return Mask(given.array, given.affine, study.mask.detail)
     if head.reference_sequence is Modality.CT:
@@ -144,14 +145,6 @@ def find_segmentation(study: Study, head: Head, weights: Path | None, device: to
     # What is measured is then what is written, and what a reader sees and edits.
     placed = resample_labels(found, head.originals[head.reference_sequence].grid)
     return Mask(placed.array, placed.affine, found.detail)
-
-
-def _motion_of(mask: Volume, study: Study, head: Head) -> np.ndarray:
-    """A mask on the voxels of one sequence was drawn on it, and moves as it does. Any other is the reference's."""
-    for name in (head.reference_sequence, *head.motions):
-        if study.images[name].volume.grid.shares_voxels(mask.grid):
-            return head.motions.get(name, np.eye(4))
-    return np.eye(4)
 
 
 def _check_in_brain(segmentation: Volume, head: Head, study: Study) -> None:

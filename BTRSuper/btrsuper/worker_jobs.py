@@ -4,7 +4,7 @@
     mask        absent for the model; or {"file": NIfTI file of labels}; or {"segments": [{"file", "number"}, ...],
                 "labels": "1=necrosis,..." or null}, each segment an .npz of `array` and `affine`.
                 "origin" is the file that it was loaded from, near which a dataset.json may lie. "detail"
-                is what it told apart before the reader edited it.
+                is what it told apart before the reader edited it, and marks it as the engine's own.
     weights, device, patient, provenance (fields that replace the engine's own), and for an export, result
     dicom       for a DICOM export: the files of the reference's series; with findings, the reader's text
 
@@ -116,13 +116,18 @@ def _study(request: Message, progress: Progress) -> Study:
     if "file" in mask:
         labels = as_segmentation(replace(read_image(Path(mask["file"])), path=origin), None)
     else:
-        labels = _merged(mask, study.reference.volume, origin)
-    return replace(study, mask=labels.limited_to(Detail(mask.get("detail", Detail.FULL))), mask_path=origin)
+        labels = _merged(mask, study, origin)
+    return replace(
+        study,
+        mask=labels.limited_to(Detail(mask.get("detail", Detail.FULL))),
+        mask_path=origin,
+        mask_on_reference="detail" in mask,
+    )
 
 
-def _merged(mask: Message, reference: Volume, origin: Path) -> Mask:
-    """Segments as one volume of Tissue labels on the study's grid."""
-    meanings, grid = parse_label_map(mask["labels"]) if mask["labels"] else None, reference.grid
+def _merged(mask: Message, study: Study, origin: Path) -> Mask:
+    """Segments as one volume of Tissue labels, on the grid of the sequence that they were drawn on."""
+    meanings = parse_label_map(mask["labels"]) if mask["labels"] else None
     entries = mask["segments"]
     if meanings:
         entries = [
@@ -131,16 +136,20 @@ def _merged(mask: Message, reference: Volume, origin: Path) -> Mask:
             for entry in entries
             if meanings[entry["number"]] == tissue
         ]
-    numbers = np.zeros(grid.shape, np.uint8)
+    parts = []
     for entry in entries:
         with np.load(entry["file"]) as saved:
-            part = Volume(saved["array"], saved["affine"])
+            parts.append(Volume(saved["array"], saved["affine"]))
+    grids = [image.volume.grid for image in (study.reference, *study.images.values())]
+    grid = next((one for one in grids if parts and one.shares_voxels(parts[0].grid)), grids[0])
+    numbers = np.zeros(grid.shape, np.uint8)
+    for entry, part in zip(entries, parts, strict=True):
         seen = grid.holds(part.points_mm())
         if seen.mean() < analysis.LEAST_SHARE_IN_BRAIN:  # resampling would drop it, and leave "no lesion"
             raise InputError(f"{origin} lies largely outside the images; give the mask that was drawn on this study.")
         box = grid.box_around(part.grid.corners_mm)
         numbers[box][resample_labels(part, grid.cropped(box)).array > 0] = entry["number"]
-    return as_segmentation(ImageFile(origin, reference.with_array(numbers), grid), meanings)
+    return as_segmentation(ImageFile(origin, Volume(numbers, grid.affine), grid), meanings)
 
 
 def _leave_segmentation(labels: Volume, study: Study, request: Message) -> None:

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from btrsuper import InputError
 from btrsuper.analysis import find_segmentation
 from btrsuper.anatomy.head import prepare_head
+from btrsuper.anatomy.mask_placement import mask_to_head
 from btrsuper.devices import CPU
 from btrsuper.imaging.labels import Mask
 from btrsuper.imaging.reading import ImageFile, read_image
@@ -89,6 +90,20 @@ def test_known_motions_of_thick_shaded_sequences_are_undone_and_a_mask_follows_i
     mask = Mask(drawn.array.astype(np.uint8), drawn.affine)
     placed = find_segmentation(replace(study, mask=mask), head, None, CPU).moved(head.alignment.head_to_world)
     assert np.linalg.norm(placed.points_mm().mean(axis=0) - real("seg").points_mm().mean(axis=0)) < 1.5
+
+
+def test_on_a_shared_grid_a_mask_goes_with_the_sequence_that_it_fits(real):
+    def nodded(volume):
+        return volume.with_array(np.roll(volume.array, 8, axis=1))
+
+    study, truth = (
+        study_of(t1=real("t1"), t1c=nodded(real("t1c"))),
+        real("seg").with_array(real("seg").array.astype(int)),
+    )
+    head = prepare_head(study)
+    for drawn in (truth, nodded(truth)):
+        placed = drawn.moved(head.alignment.head_to_world @ mask_to_head(drawn, study, head))
+        assert np.linalg.norm(placed.points_mm().mean(axis=0) - truth.points_mm().mean(axis=0)) < 1.5
 
 
 def test_a_tilted_shaded_head_with_a_mass_against_the_skull_has_the_same_brain(healthy):

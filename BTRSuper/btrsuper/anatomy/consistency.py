@@ -57,7 +57,7 @@ def refuse_wrong_sequences(study: Study, images: Mapping[Scan, Volume]) -> None:
         if name in images and name is not t1 and not least <= _local_correlation(images[t1], images[name]) <= most:
             raise InputError(
                 f"{study.images[name]} does not look like a {name.title_case} beside the {t1.title_case}, "
-                f"{study.images[t1].name}; name each sequence with its option, as in --{name}."
+                f"{study.images[t1].name}; check which sequence each image is."
             )
 
 

@@ -35,6 +35,7 @@ class Study:
     images: Mapping[Scan, ImageFile]
     mask: Mask | None = None
     mask_path: Path | None = None
+    mask_on_reference: bool = False  # known to lie over the reference, whatever other scan has the same voxels
     name: str = ""  # of its folder
 
     @property

@@ -18,14 +18,11 @@ from btrsuper.vocabulary import CORE, SCANS, Modality, Scan, Sequence
 FORMAT = 1
 SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations
 # 82 real T1 scans reach at least 0.66; T2 and FLAIR given as T1 stay under 0.58.
-MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.4, Sequence.T2: 0.55, Sequence.FLAIR: 0.25, Modality.CT: 0.35}
+MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.3, Sequence.T2: 0.55, Sequence.FLAIR: 0.25, Modality.CT: 0.35}
 NO_HEAD_SHARE = 0.5  # of that least correlation; a ball of noise given as T1 reaches 0.23
 # With fewer landmarks than T1 has, a supple field fits one ventricle of the template into the other of the patient.
-STIFFNESS: dict[Scan, dict[str, float]] = {
-    Sequence.T1C: {"fluid": 3.0, "elastic": 0.8},
-    Sequence.FLAIR: {"fluid": 3.0, "elastic": 0.9, "flat_variance": 1e-2},
-    Modality.CT: {"fluid": 3.0, "elastic": 0.7},
-}
+_STIFF = {"fluid": 3.0, "elastic": 0.9, "flat_variance": 1e-2}
+STIFFNESS = {Sequence.T1C: _STIFF, Sequence.FLAIR: _STIFF, Modality.CT: {"fluid": 3.0, "elastic": 0.7}}
 INTERIOR_MM = 4.0  # the blur that tells the brain's interior from its outline, which any blob would match
 
 

@@ -45,7 +45,7 @@ def organisers() -> Callable[[Volume, np.ndarray], Scores]:
 
 
 def degrade(head: Head, sequences: list[Sequence], slices_mm: float | None) -> Head:
-    images = {name: head.images[name] for name in sequences}
+    images = {name: image for name, image in head.images.items() if name in sequences}
     if slices_mm:
         thickness = slices_mm / head.brain.grid.spacing_mm[2]
         for name, image in images.items():

@@ -122,8 +122,8 @@ def readSlice(model: Node, sliceNode: Node, result: Result) -> SliceReading | No
 def _surface(midlines: Mapping[str, np.ndarray], key: str) -> "vtk.vtkPolyData":
     inside = midlines["inside"]
     number = np.where(inside, np.cumsum(inside).reshape(inside.shape) - 1, -1)
-    quads = np.stack([number[:-1, :-1], number[1:, :-1], number[1:, 1:], number[:-1, 1:]], axis=-1).reshape(-1, 4)
-    quads = quads[(quads >= 0).all(axis=1)]
+    corners = np.stack([number[:-1, :-1], number[1:, :-1], number[1:, 1:], number[:-1, 1:]], axis=-1).reshape(-1, 4)
+    quads = corners[(corners >= 0).all(axis=1)]
     surface, points, cells = vtk.vtkPolyData(), vtk.vtkPoints(), vtk.vtkCellArray()
     points.SetData(_named("Points", midlines[key][inside].astype(np.float32)))
     cells.SetData(4, numpy_support.numpy_to_vtkIdTypeArray(quads.ravel().astype(np.int64), deep=True))

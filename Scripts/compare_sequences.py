@@ -14,6 +14,8 @@ from btrsuper.imaging.study import find_sequences
 from btrsuper.runtime import tune_process
 from btrsuper.vocabulary import Direction, Sequence
 
+COMPARED = (Sequence.T1, Sequence.T1C, Sequence.T2)  # on FLAIR alone, neither is assessed
+
 
 def measured(folder: Path, name: Sequence) -> list[float]:
     """The registration's correlation, the rightward shift and both lateral ventricles; NaN if not assessed."""
@@ -33,10 +35,10 @@ def main() -> None:
     tune_process()
     rows = []
     for folder in folders:
-        rows.append([measured(folder, name) for name in Sequence])
+        rows.append([measured(folder, name) for name in COMPARED])
         print(folder.name, *np.round(rows[-1], 2), flush=True)
     correlation, shift_mm, volume_ml = np.moveaxis(np.array(rows), -1, 0)
-    for column, name in list(enumerate(Sequence))[1:]:
+    for column, name in list(enumerate(COMPARED))[1:]:
         apart_mm, ratio = np.abs(shift_mm[:, column] - shift_mm[:, 0]), volume_ml[:, column] / volume_ml[:, 0]
         print(
             f"{name.title_case}: {np.isfinite(apart_mm).sum()} of {len(rows)} assessed; least correlation "

@@ -70,6 +70,13 @@ def test_no_t2_or_flair_never_reads_as_no_oedema():
     assert btreport_features(result)["total_volume_ml"].reason == "no FLAIR or T2"
 
 
+def test_flair_alone_places_the_lesion_and_gives_no_shift():
+    result = as_model((Sequence.FLAIR,))
+    assert (result.dominant.side, result.midline.shift_mm, result.ventricles.left_ml) == ("right", None, None)
+    assert "midline shift, ventricles (FLAIR alone" in draft_findings(result).not_assessed.text
+    assert "shift" not in body(result) and "FLAIR alone" in report_html(result, KeySlices())
+
+
 def test_a_t1c_that_misses_the_lesion_counts_as_missing():
     head = healthy()[0]
     low = head.images["t1c"].array * (head.brain.grid.axis_mm(2) < 10)

@@ -18,7 +18,10 @@ from btrsuper.measure.ventricles import VentricleMap, find_ventricles, measure_v
 from btrsuper.measure.withholding import withhold
 from btrsuper.result import Feature, Midline, Patient, Provenance, RegistrationCheck, Result, Ventricles
 from btrsuper.vasari import FEATURES
-from btrsuper.vocabulary import Detail, Status
+from btrsuper.vocabulary import Detail, Sequence, Status
+
+# The atlas finds sides and lobes on FLAIR, but it put a 9 mm shift into one of 12 real studies that had 1 mm.
+FLAIR_ALONE = "FLAIR alone does not show them reliably"
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,10 @@ def measure(
     lesions = measure_lesions(tumour, voxels, volumes, registration)
 
     midlines = ventricle_map = None
-    midline = Midline(status=Status.NOT_ASSESSED, reason=failure)
-    ventricles = Ventricles(status=Status.NOT_ASSESSED, reason=failure)
-    if not failure:
+    unsure = failure or (FLAIR_ALONE if head.reference_sequence is Sequence.FLAIR else None)
+    midline = Midline(status=Status.NOT_ASSESSED, reason=unsure)
+    ventricles = Ventricles(status=Status.NOT_ASSESSED, reason=unsure)
+    if not unsure:
         midlines = find_midlines(registration, segmentation)
         midline = measure_midline(midlines, to_world)
         ventricle_map = find_ventricles(head, segmentation, registration)

@@ -21,7 +21,7 @@ from btrsuper.vasari import FEATURES
 from btrsuper.vocabulary import Detail, Sequence, Status
 
 # The atlas finds sides and lobes on FLAIR, but it put a 9 mm shift into one of 12 real studies that had 1 mm.
-FLAIR_ALONE = "FLAIR alone does not show them reliably"
+FLAIR_ALONE = "FLAIR alone is not reliable for this"
 
 
 @dataclass(frozen=True)

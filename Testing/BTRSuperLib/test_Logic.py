@@ -247,8 +247,8 @@ def test_refusals_name_nodes_and_leave_the_scene_alone(logic, phantom, tmp_path)
 
     good = segmentationOf(logic, truth, {"edema": [2]})
     for arguments, words in (
-        ({"t2": volume("7: a/b", images["t2"].moved(far)), "mask": good}, "“7: a/b” is not on the grid of “Anna t1”"),
-        ({"mask": volume("Blob", truth.with_array(truth.array.clip(max=1)))}, "“Blob” has only label 1.*name each"),
+        ({"t2": volume("7: a/b", images["t1c"]), "mask": good}, "“7: a/b” does not look like a T2.*“Anna t1”"),
+        ({"mask": volume("Blob", truth.with_array(7 * truth.array.clip(max=1)))}, "“Blob” has label 7.*name each"),
         ({"mask": segmentationOf(logic, truth, {"Segment_1": [2]})}, "“Segment_1” of “Drawn” is not one known"),
         ({"mask": segmentationOf(logic, truth.moved(far), {"edema": [2]})}, "“Drawn” lies largely outside"),
         ({"mask": logic.scene.AddNewNodeByClass("vtkMRMLLabelMapVolumeNode", "Empty")}, "“Empty” holds no image"),

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from btrsuper.documents import redraft
     from btrsuper.errors import InputError
+    from btrsuper.export.dicom import export_dicom
     from btrsuper.overrides import override
     from btrsuper.pipeline import analyze
     from btrsuper.result import Result
@@ -34,6 +35,7 @@ _MODULES = {
     "check_report": "text.checking",
     "draft_findings": "text.findings",
     "draft_with_llm": "text.llm.drafting",
+    "export_dicom": "export.dicom",
     "override": "overrides",
     "parse_report": "text.parsing",
     "redraft": "documents",
@@ -48,6 +50,7 @@ __all__ = [
     "check_report",
     "draft_findings",
     "draft_with_llm",
+    "export_dicom",
     "override",
     "parse_report",
     "redraft",

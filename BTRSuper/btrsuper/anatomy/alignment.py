@@ -6,15 +6,19 @@ from functools import cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from btrsuper.anatomy.atlas import template
+from btrsuper.anatomy.contrast import template_like
 from btrsuper.imaging.resampling import as_tensor, sample, shrink, to_sampling
 from btrsuper.imaging.volume import Grid, Volume, transform
+from btrsuper.vocabulary import Scan, Sequence
 
 PITCHES_DEGREES = ((0, 0, 0), (-30, 0, 0), (30, 0, 0))  # heads tilt about the left-right axis far more than others
 WRONG_TURNS_DEGREES = ((180, 0, 0), (0, 180, 0), (0, 0, 180), (0, 0, 90), (0, 0, -90), (0, 90, 0), (0, -90, 0))
 SEARCH, REFINEMENT = (8.0, 25), (4.0, 20)  # spacing in mm, iterations
 OUTLIER_RESIDUAL = 0.15  # of white matter's brightness: where a voxel's weight halves, so that tumour hardly pulls
 MARGIN_MM = 6
+MIN_UPRIGHT_MARGIN = 1.1
+MAX_ELONGATION = 1.45  # the largest scale over the smallest; 82 real heads need at most 1.2
+SCALE_LIMITS = (0.75, 1.5)  # template millimetres to a millimetre of an adult's head
 BLOCK_MM = 8  # the head's box is whole blocks, so that 1, 2, 4 and 8 mm grids share their outer faces
 
 
@@ -37,16 +41,26 @@ class Alignment:
     def world_to_head(self) -> np.ndarray:
         return np.linalg.inv(self.head_to_world)
 
+    @property
+    def fault(self) -> str | None:
+        """Why this cannot be an adult's head, lying as its header says; None if it can."""
+        if self.upright_margin < MIN_UPRIGHT_MARGIN:
+            return "the head is not the way round that the file's header says"
+        scales = np.linalg.svd(self.head_to_template[:3, :3], compute_uv=False)
+        if not SCALE_LIMITS[0] <= scales.min() <= scales.max() <= min(SCALE_LIMITS[1], MAX_ELONGATION * scales.min()):
+            return "the image does not have the proportions of a whole adult brain"
+        return None
+
     def grid(self, spacing_mm: float) -> Grid:
         """A grid in the head frame that covers the brain and is symmetric about x = 0."""
         return Grid.spanning(self.low_mm, self.high_mm, spacing_mm)
 
 
-def align(image: Volume, brain: Volume) -> Alignment:
-    """Fit the template to a T1-weighted image and its brain mask, by outline and by intensity."""
+def align(image: Volume, brain: Volume, scan: Scan = Sequence.T1) -> Alignment:
+    """Fit the template to a scan's image of anatomy and its brain mask, by outline and by intensity."""
     features = _features(image, brain)
     inside = features.with_array(features.array[0] > 0.5).points_mm()
-    model = _template_features()
+    model = _template_features(scan)
     model_inside = model.with_array(model.array[0] > 0.5).points_mm()
     scale = np.cbrt(len(inside) * features.grid.voxel_ml / (len(model_inside) * model.grid.voxel_ml))
 
@@ -56,10 +70,10 @@ def align(image: Volume, brain: Volume) -> Alignment:
         start[:3, :3] = scale * Rotation.from_rotvec(turn, degrees=True).as_matrix()
         start[:3, 3] = inside.mean(axis=0) - transform(start, model_inside.mean(axis=0))
         starts.append(start)
-    misfits, matrices = zip(*_fit(features, starts, *SEARCH), strict=True)
+    misfits, matrices = zip(*_fit(features, model, starts, *SEARCH), strict=True)
     best = int(np.argmin(misfits[: len(PITCHES_DEGREES)]))
     upright_margin = min(misfits[len(PITCHES_DEGREES) :]) / max(misfits[best], 1e-6)
-    [(_, template_to_world)] = _fit(features, [matrices[best]], *REFINEMENT)
+    [(_, template_to_world)] = _fit(features, model, [matrices[best]], *REFINEMENT)
 
     _, forward, upward = template_to_world[:3, :3].T
     rightward = np.cross(forward, upward)
@@ -86,17 +100,17 @@ def _features(image: Volume, brain: Volume) -> Volume:
 
 
 @cache
-def _template_features() -> Volume:
-    image = template()
+def _template_features(scan: Scan) -> Volume:
+    image = template_like(scan)
     return _features(image, image.with_array(image.array > 0))
 
 
 def _fit(
-    features: Volume, starts: list[np.ndarray], spacing_mm: float, iterations: int
+    features: Volume, model: Volume, starts: list[np.ndarray], spacing_mm: float, iterations: int
 ) -> list[tuple[float, np.ndarray]]:
     """The misfit and template-to-world matrix that inverse-compositional Gauss-Newton reaches from each start."""
     blur_mm = spacing_mm / 2
-    model = shrink(_template_features(), spacing_mm, blur_mm)
+    model = shrink(model, spacing_mm, blur_mm)
     slopes = np.stack(np.gradient(model.array, spacing_mm, axis=(1, 2, 3)), axis=-1)
     near = model.array[0] > 0.02
     points = np.column_stack([model.with_array(near).points_mm(), np.ones(near.sum())])

@@ -52,7 +52,7 @@ def extent_features(evidence: Evidence) -> dict[str, Feature]:
         "F1": evidence.feature(
             lesion.location.value, dominant.head_mm[located], share_of_core_percent=100 * located.mean()
         ),
-        "F2": evidence.feature(side, on_right_percent=100 * np.mean(dominant.rightward_mm > 0)),
+        "F2": evidence.feature(side, on_right_percent=100 * float(np.mean(dominant.rightward_mm > 0))),
         "F3": _eloquent(evidence, reaching, doubt),
         "F9": _focality(evidence),
         "F15": _crossing(evidence, lesions, lesions.abnormality, lesions.label == Tissue.EDEMA),
@@ -68,7 +68,7 @@ def extent_features(evidence: Evidence) -> dict[str, Feature]:
 def looks_extra_axial(evidence: Evidence) -> bool:
     """A solidly enhancing dominant mass with a broad base on the brain's surface, the falx or the tentorium."""
     tumour, volumes = evidence.tumour, evidence.lesions[0].volumes_ml
-    if volumes.enhancing <= EXTRA_AXIAL_ENHANCING * volumes.core:
+    if not volumes.enhancing or volumes.enhancing <= EXTRA_AXIAL_ENHANCING * (volumes.core or 0):
         return False
     edge = surface(tumour.foci == 1)
     at_surface = resample(shrink(evidence.head.brain, 2.0, 2.5), tumour.grid).array[edge] < 0.85

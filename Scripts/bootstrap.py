@@ -33,7 +33,8 @@ def main() -> None:
     else:
         for check in CHECKS:
             run(*check)
-        run("pytest", *options.arguments)
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # the test files share the cores instead
+        run("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *options.arguments)
 
 
 if __name__ == "__main__":

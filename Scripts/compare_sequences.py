@@ -14,7 +14,7 @@ from btrsuper.imaging.study import find_sequences
 from btrsuper.runtime import tune_process
 from btrsuper.vocabulary import Direction, Sequence
 
-COMPARED = (Sequence.T1, Sequence.T1C, Sequence.T2)  # on FLAIR alone, neither is assessed
+COMPARED = (Sequence.T1, Sequence.T1C)  # on T2 or FLAIR, neither is assessed
 
 
 def measured(folder: Path, name: Sequence) -> list[float]:

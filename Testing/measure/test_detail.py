@@ -70,11 +70,12 @@ def test_no_t2_or_flair_never_reads_as_no_oedema():
     assert btreport_features(result)["total_volume_ml"].reason == "no FLAIR or T2"
 
 
-def test_flair_alone_places_the_lesion_and_gives_no_shift():
-    result = as_model((Sequence.FLAIR,))
+@pytest.mark.parametrize("name", [Sequence.T2, Sequence.FLAIR])
+def test_without_any_t1_the_lesion_is_placed_and_there_is_no_shift(name):
+    result = as_model((name,))
     assert (result.dominant.side, result.midline.shift_mm, result.ventricles.left_ml) == ("right", None, None)
-    assert "midline shift, ventricles (FLAIR alone" in draft_findings(result).not_assessed.text
-    assert "shift" not in body(result) and "FLAIR alone" in report_html(result, KeySlices())
+    assert "midline shift, ventricles (no T1 or T1c" in draft_findings(result).not_assessed.text
+    assert "shift" not in body(result) and "no T1 or T1c" in report_html(result, KeySlices())
 
 
 def test_a_t1c_that_misses_the_lesion_counts_as_missing():

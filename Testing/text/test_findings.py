@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from btrsuper import InputError, Result, draft_findings, override
+from btrsuper import InputError, Result, check_report, draft_findings, override
 from btrsuper.text.sentences import places
 from btrsuper.vasari import FEATURES
 from btrsuper.vocabulary import Direction, Side
@@ -129,3 +129,11 @@ def test_any_overrides_give_a_well_formed_draft_that_obeys_them(masses, changes)
         assert not re.search(r"\brim\b|enhances|(?<!non-)enhancing (tissue|margin)|Enhancement is", draft)
     if changes.get("F21") == "no":
         assert "internal capsule" not in draft and "deep white" not in draft
+
+
+def test_a_mass_that_the_reader_sees_enhance_is_not_called_non_enhancing():
+    result = result_of(replace(RING, rim_mm=0))
+    assert "non-enhancing mass" in text(result)
+    edited = override(result, {"F4": "mild"})
+    assert "non-enhancing mass" not in text(edited) and "Enhancement is mild" in text(edited)
+    assert check_report(edited, text(edited)).supported

@@ -18,10 +18,10 @@ from btrsuper.measure.ventricles import VentricleMap, find_ventricles, measure_v
 from btrsuper.measure.withholding import withhold
 from btrsuper.result import Feature, Midline, Patient, Provenance, RegistrationCheck, Result, Ventricles
 from btrsuper.vasari import FEATURES
-from btrsuper.vocabulary import Detail, Sequence, Status
+from btrsuper.vocabulary import T2_WEIGHTED, Detail, Status
 
-# The atlas finds sides and lobes on FLAIR, but it put a 9 mm shift into one of 12 real studies that had 1 mm.
-FLAIR_ALONE = "FLAIR alone is not reliable for this"
+# The atlas finds sides and lobes on T2 and on FLAIR, but on each it invented a shift in one of 12 real studies.
+NO_T1 = "no T1 or T1c of the whole head"
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def measure(
     lesions = measure_lesions(tumour, voxels, volumes, registration)
 
     midlines = ventricle_map = None
-    unsure = failure or (FLAIR_ALONE if head.reference_sequence is Sequence.FLAIR else None)
+    unsure = failure or (NO_T1 if head.reference_sequence in T2_WEIGHTED else None)
     midline = Midline(status=Status.NOT_ASSESSED, reason=unsure)
     ventricles = Ventricles(status=Status.NOT_ASSESSED, reason=unsure)
     if not unsure:

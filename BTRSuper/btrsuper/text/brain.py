@@ -58,15 +58,16 @@ _CONFIRMED = {
 
 
 @dataclass(frozen=True)
-class _Makeup:
+class Makeup:
     """A lesion's core in millilitres, or in the reader's proportions where they gave any."""
 
     enhancing: float
     solid: float
     necrotic: float
+    seen_to_enhance: bool = False  # by the reader, whatever was segmented
 
     @classmethod
-    def of(cls, lesion: Lesion, result: Result | None = None) -> "_Makeup":
+    def of(cls, lesion: Lesion, result: Result | None = None) -> "Makeup":
         volumes = lesion.volumes_ml
         amounts = [volumes.enhancing or 0, volumes.non_enhancing or 0, volumes.enclosed_necrosis or 0]
         if result and volumes.core is not None:
@@ -77,7 +78,7 @@ class _Makeup:
                 amounts = [0, amounts[0] + amounts[1], amounts[2]]
             elif edited(result, "F11") == "solid":
                 amounts = [amounts[0] + amounts[2], amounts[1], 0]
-        return cls(*amounts)
+        return cls(amounts[0], amounts[1], amounts[2], bool(result and edited(result, "F4") not in (None, NONE)))
 
     @property
     def core(self) -> float:
@@ -100,7 +101,9 @@ class _Makeup:
         if not self.core:
             return f"area of {HYPERINTENSITY}"
         large = lesion.size_mm and max(lesion.size_mm.ap, lesion.size_mm.tv, lesion.size_mm.cc) >= MASS_MM
-        if not self.enhancing or self.sparse:
+        if self.seen_to_enhance and not self.enhancing:
+            pattern = "enhancing"
+        elif not self.enhancing or self.sparse:
             pattern = "predominantly non-enhancing" if self.sparse else "non-enhancing"
         elif self.ring:
             pattern = "ring-enhancing"
@@ -121,7 +124,7 @@ def brain_sentences(result: Result) -> Iterator[Sentence]:
             yield sentence(f"the labelled voxels ({volume}) are too few to count as a lesion", "volumes_ml.whole")
         yield from _confirmed(result)
         return
-    makeup = _Makeup.of(result.dominant, result)
+    makeup = Makeup.of(result.dominant, result)
     yield from _opening(result, makeup)
     yield from _composition(result, makeup)
     yield from _reach(result)
@@ -148,7 +151,7 @@ def _lesion_sources(index: int) -> list[str]:
     return [f"lesions.{index}.{field}" for field in ("side", "location", "size_mm", "volumes_ml")]
 
 
-def _opening(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
+def _opening(result: Result, makeup: Makeup) -> Iterator[Sentence]:
     lesion, count = result.dominant, len(result.lesions or [])
     described = with_article(makeup.described(lesion, result)) + _placed(lesion, "centred in")
     described += " (AP x TV x CC)" if lesion.size_mm else ""
@@ -161,7 +164,7 @@ def _opening(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
     yield sentence(f"{lead} {described}", *_lesion_sources(0), *(f"vasari.{key}" for key in _MAKEUP))
 
 
-def _composition(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
+def _composition(result: Result, makeup: Makeup) -> Iterator[Sentence]:
     volumes, rim = result.dominant.volumes_ml, stated(result, "F11")
     sources = ["lesions.0.volumes_ml", "vasari.F11", *(f"vasari.{key}" for key in _MAKEUP)]
     rim = f"{rim} " if rim in ("thin", "thick") else ""
@@ -177,7 +180,7 @@ def _composition(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
     clauses = [f"it has {listed(traits)}"] if traits else []
     if volumes.core is None:
         clauses.append(f"its volume is {millilitres(volumes.outlined)}")
-    elif makeup.core and makeup == _Makeup.of(result.dominant):
+    elif makeup.core and makeup == Makeup.of(result.dominant):
         partly = makeup.enhancing and millilitres(makeup.enhancing) != millilitres(volumes.core)
         enhancing = f", of which {millilitres(makeup.enhancing)} enhances" if partly else ""
         clauses.append(f"its volume is {millilitres(volumes.core)}{enhancing}")
@@ -218,7 +221,7 @@ def _reach(result: Result) -> Iterator[Sentence]:
         )
 
 
-def _surroundings(result: Result, makeup: _Makeup) -> Iterator[Sentence]:
+def _surroundings(result: Result, makeup: Makeup) -> Iterator[Sentence]:
     lesion, share = result.dominant, edited(result, "F14")
     if share:
         text = f"{HYPERINTENSITY} makes up {share} of the whole abnormality"
@@ -271,7 +274,7 @@ def _other_lesions(result: Result) -> Iterator[Sentence]:
     for index, (lesion, ordinal) in enumerate(
         zip(lesions[1:described], ("second", "third", "fourth"), strict=False), 1
     ):
-        kind = with_article(_Makeup.of(lesion).described(lesion, result, small="focus"))
+        kind = with_article(Makeup.of(lesion).described(lesion, result, small="focus"))
         yield sentence(f"the {ordinal} lesion is {kind}{_placed(lesion, 'in')}", *_lesion_sources(index))
     if rest := lesions[described:]:
         sizes = [max(size.ap, size.tv, size.cc) for lesion in rest if (size := lesion.size_mm)]

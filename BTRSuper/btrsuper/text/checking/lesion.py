@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import permutations
 
 from btrsuper.result import Lesion, Result
-from btrsuper.text.brain import MASS_MM, RING_SHARE, SOLID_SHARE, _Makeup
+from btrsuper.text.brain import MASS_MM, RING_SHARE, SOLID_SHARE, Makeup
 from btrsuper.text.checking.verdicts import (
     AGREED,
     Judgement,
@@ -55,8 +55,8 @@ class LesionJudge:
         return (self.result.lesions or [])[self.index]
 
     @cached_property
-    def makeup(self) -> _Makeup:
-        return _Makeup.of(self.lesion, None if self.index else self.result)
+    def makeup(self) -> Makeup:
+        return Makeup.of(self.lesion, None if self.index else self.result)
 
     @property
     def _composition(self) -> str:

@@ -43,7 +43,7 @@ def _method(region: Volume, spacing_mm: float, iterations: int) -> sitk.ImageReg
     method.SetMetricAsMattesMutualInformation(BINS)
     method.SetMetricFixedMask(sitk.Cast(_image(region) > 0, sitk.sitkUInt8))
     method.SetMetricSamplingStrategy(method.RANDOM)
-    method.SetMetricSamplingPercentage(min(1.0, SAMPLES / max(np.count_nonzero(region.array), 1)), seed=1)
+    method.SetMetricSamplingPercentage(min(1.0, SAMPLES / max(int(np.count_nonzero(region.array)), 1)), seed=1)
     method.MetricUseFixedImageGradientFilterOff()
     method.MetricUseMovingImageGradientFilterOff()
     method.SetInterpolator(sitk.sitkLinear)

@@ -37,6 +37,7 @@ class Arm:
     losses: dict[Loss, float]
     reports: bool = True
     pseudo_labels: bool = False
+    all_masks: bool = False
     main: bool = True  # the others get the first seed only
 
 
@@ -47,8 +48,11 @@ ARMS = {
     "Existence": Arm(MS_RSUPER | {Loss.SIZE: 0.0, Loss.COUNT: 0.0, Loss.PRIOR: 0.0}, main=False),
     "Existence, size and count": Arm(MS_RSUPER | {Loss.PRIOR: 0.0}, main=False),
     "MS-RSuper": Arm(MS_RSUPER),
+    "MS-RSuper, five times the weight": Arm(MS_RSUPER | {Loss.REPORT: 1.0}),
+    "MS-RSuper and R-Super": Arm(MS_RSUPER | {Loss.VOLUME: 1.0}),
     "Pseudo-labels corrected by reports": Arm(NO_LOSS, pseudo_labels=True),
     "MS-RSuper and corrected pseudo-labels": Arm(MS_RSUPER, pseudo_labels=True, main=False),
+    "Every mask": Arm(NO_LOSS, reports=False, all_masks=True),
 }
 Studies = dict[str, list[tuple[Example, Case]]]
 
@@ -145,7 +149,8 @@ def main() -> None:
         save_weights({each: UNet() for each in Stage} | {stage: network}, {}, start := out / "start.safetensors")
         for name, arm in ARMS.items():
             if arm.main or seed == 0:
-                seen = studies if arm.reports else [(example, replace(case, cues=None)) for example, case in studies]
+                seen = [study for cohort in training.values() for study in cohort] if arm.all_masks else studies
+                seen = [(example, case if arm.reports else replace(case, cues=None)) for example, case in seen]
                 tuning = replace(recipe, weights=start, losses=arm.losses, pseudo_labels=arm.pseudo_labels)
                 network = fit(seen, tuning, stage, out / name, device)
                 for cohort, tests in held_out.items():

@@ -32,8 +32,8 @@ def test_the_reported_size_picks_the_threshold(size_mm):
 
 
 def test_a_lesion_that_the_report_leaves_out_is_unknown_not_background():
-    labels = label(Cues(min_count=1, side=Side.LEFT))
-    assert (labels[TO_LEFT < 8] == Tissue.EDEMA).all() and (labels[TO_RIGHT < 15] == UNKNOWN).all()
+    labels = label(Cues(min_count=1, side=Side.RIGHT))
+    assert (labels[TO_LEFT < 8] == UNKNOWN).all() and np.isin(labels[TO_RIGHT < 15], [2, 3]).all()
     assert UNKNOWN not in label(Cues(min_count=2))
 
 
@@ -44,4 +44,4 @@ def test_denied_enhancement_becomes_core_that_does_not_enhance():
 
 def test_a_normal_report_clears_all_and_a_contradiction_teaches_nothing():
     assert not label(Cues(present={"lesion": False})).any()
-    assert label(Cues(largest_size_mm=[60, 60, 60], side=Side.LEFT)) is None
+    assert label(Cues(largest_size_mm=[150, 150, 150])) is None and label(Cues(side=Side.LEFT)) is None

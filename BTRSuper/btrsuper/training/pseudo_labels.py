@@ -26,6 +26,9 @@ def pseudo_label(regions: Volume, depth_mm: Volume, cues: Cues | None, sized: st
         return regions.with_array(np.zeros(depth.shape, np.uint8))
 
     masks = {name: probability > 0.5 for name, probability in probabilities.items()}
+    largest = find_pieces(masks["whole"], regions.grid.voxel_ml)[0] == 1
+    if largest.any() and not largest[on_side(regions.grid, cues.side)].any():
+        return None  # one of the two has the wrong side, and reports often do
     if cues.largest_size_mm:
         fitted = _fitted(regions.with_array(probabilities[sized]), cues)
         if fitted is None:

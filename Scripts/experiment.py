@@ -67,7 +67,7 @@ def load(options: argparse.Namespace) -> tuple[Studies, Studies]:
         parts: list[list[tuple[Example, Case]]] = []
         for folder in folders:
             parts.append([])
-            for example in find_examples([Path(folder)], cues)[: options.most]:
+            for example in find_examples([Path(folder)], cues):
                 head, tissue, synthetic = read_example(example, None)
                 if example.cues is None and len(parts) == 1:
                     text = dictate(head.brain.with_array(tissue), name.lower().startswith("men"), rng)
@@ -127,7 +127,6 @@ def main() -> None:
     parser.add_argument("-o", "--out", type=Path, required=True)
     parser.add_argument("--cohort", nargs="+", action="append", required=True, help="NAME TRAINING [HELD_OUT]")
     parser.add_argument("--hold-out", type=int, default=50, help="studies of a cohort that has one folder")
-    parser.add_argument("--most", type=int, help="studies to read from any folder")
     parser.add_argument("--masks", type=int, default=3, help="kept in each cohort")
     parser.add_argument("--reports", type=Path, help="with folder names as their ids; sizes are of the whole tumour")
     parser.add_argument("--weights", type=Path, help="to pre-train from")

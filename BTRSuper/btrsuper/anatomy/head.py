@@ -13,7 +13,7 @@ from btrsuper.anatomy.consistency import in_register, refuse_wrong_sequences
 from btrsuper.anatomy.contrast import anatomy_image
 from btrsuper.anatomy.extraction import refine_brain
 from btrsuper.errors import InputError
-from btrsuper.imaging.resampling import coordinates, resample, shrink, to_sampling
+from btrsuper.imaging.resampling import antialiased, coordinates, resample, to_sampling
 from btrsuper.imaging.study import Study
 from btrsuper.imaging.volume import Grid, Volume, bounding_box, transform
 from btrsuper.vocabulary import T2_WEIGHTED, Modality, Scan
@@ -124,7 +124,7 @@ def _resampled(
     if not signal and reference is not Modality.CT:
         witness = next((originals[name] for name in T2_WEIGHTED if name in originals and name is not reference), None)
         outline = refine_brain(originals[reference], witness)
-    inside = resample(_antialiased(outline, grid), grid).array > 0.5
+    inside = resample(antialiased(outline, WORKING_MM), grid).array > 0.5
     brain = Volume(inside & _field_of_view(originals[reference].grid, grid), grid.affine)
     check_brain_size(study.reference, brain)
     brain = brain.tight(MARGIN_MM / WORKING_MM)
@@ -141,16 +141,11 @@ def _stripped(study: Study, name: Scan, image: Volume, brain: Volume) -> Volume:
     seen = brain.array & _field_of_view(image.grid, brain.grid)
     if name is Modality.CT:  # bone would bleed into the brain beside it
         image = image.with_array(np.clip(image.array, *BRAIN_HU))
-    values = resample(_antialiased(image, brain.grid), brain.grid, padding="border").array * seen
+    values = resample(antialiased(image, brain.grid.spacing_mm.min()), brain.grid, padding="border").array * seen
     refuse_normalised(study.images[name], values)
     check_brain_size(study.images[name], brain.with_array(values > 0), BRAIN_ML[0] / 2)
     stripped = brain.with_array(values.clip(min=0))
     return stripped if name is Modality.CT else unshaded(stripped)
-
-
-def _antialiased(image: Volume, grid: Grid) -> Volume:
-    spacing_mm = float(grid.spacing_mm.min())
-    return shrink(image, spacing_mm) if image.grid.spacing_mm.min() < 0.7 * spacing_mm else image
 
 
 def _field_of_view(scanned: Grid, grid: Grid) -> np.ndarray:

@@ -100,3 +100,8 @@ def shrink(volume: Volume, spacing_mm: float, blur_mm: float | None = None) -> V
         to_source[axis, [axis, 3]] = step, centres[0]
         matrices.append(as_tensor(gaussian_matrix(size, blur_mm / own_mm, centres)))
     return Volume(filter_axes(as_tensor(volume.array), matrices).numpy(), volume.affine @ to_source)
+
+
+def antialiased(volume: Volume, spacing_mm: float) -> Volume:
+    """The volume without detail that would alias on voxels of this size."""
+    return shrink(volume, spacing_mm) if volume.grid.spacing_mm.min() < 0.7 * spacing_mm else volume

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from btrsuper.anatomy.head import Head
-from btrsuper.imaging.resampling import as_tensor, shrink
+from btrsuper.imaging.resampling import as_tensor
 from btrsuper.imaging.volume import Volume
 from btrsuper.vocabulary import Sequence
 
@@ -51,12 +51,6 @@ class Channels:
                 np.divide(image, mean, out=stack[channel], casting="same_kind")
                 gain[channel] = mean / max(signal.std(dtype=np.float64), 0.01 * mean)
         return cls(head.brain.with_array(stack), gain)
-
-
-def at_resolution(volume: Volume, stage: Stage) -> Volume:
-    """The volume without detail that would alias on the stage's grid."""
-    finer = volume.grid.spacing_mm.min() < 0.7 * stage.spacing_mm
-    return shrink(volume, stage.spacing_mm) if finer else volume
 
 
 def standardise(channels: Tensor, gain: np.ndarray) -> Tensor:

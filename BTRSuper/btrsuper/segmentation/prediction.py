@@ -9,9 +9,9 @@ from scipy import ndimage
 
 from btrsuper.anatomy.head import Head
 from btrsuper.devices import network_dtype
-from btrsuper.imaging.resampling import as_tensor, resample
+from btrsuper.imaging.resampling import antialiased, as_tensor, resample
 from btrsuper.imaging.volume import Box, Grid, Volume
-from btrsuper.segmentation.inputs import Channels, Stage, at_resolution, standardise
+from btrsuper.segmentation.inputs import Channels, Stage, standardise
 from btrsuper.segmentation.network import UNet
 from btrsuper.vocabulary import REGIONS, Tissue
 
@@ -47,7 +47,7 @@ class Pass:
     def __init__(self, network: UNet, stage: Stage, channels: Channels, device: torch.device) -> None:
         self.spacing_mm, self.device, self.dtype = stage.spacing_mm, device, network_dtype(device)
         self.network = deepcopy(network).fused().placed(device, self.dtype)
-        self.source, self.gain = at_resolution(channels.volume, stage), channels.gain
+        self.source, self.gain = antialiased(channels.volume, stage.spacing_mm), channels.gain
 
     @torch.inference_mode()
     def __call__(self, low_mm: np.ndarray, high_mm: np.ndarray) -> Volume:

@@ -12,10 +12,10 @@ from btrsuper.anatomy.head import Head, prepare_head
 from btrsuper.errors import InputError
 from btrsuper.imaging.labels import LabelMap
 from btrsuper.imaging.recognition import MASK, find_image
-from btrsuper.imaging.resampling import resample_labels
+from btrsuper.imaging.resampling import antialiased, resample_labels
 from btrsuper.imaging.study import find_sequences, read_study
 from btrsuper.imaging.volume import Volume
-from btrsuper.segmentation.inputs import Channels, Stage, at_resolution
+from btrsuper.segmentation.inputs import Channels, Stage
 from btrsuper.training.compartments import depth_below_dura
 from btrsuper.vocabulary import REGIONS
 
@@ -61,7 +61,8 @@ class Case:
 
     def labelled(self, labels: Volume, stage: Stage) -> "Case":
         around = labels.tight(8) if labels.array.any() else labels.cropped((slice(0, 8),) * 3)
-        shares = at_resolution(around.with_array(np.stack([around.array == n for n in (1, 2, 3, UNKNOWN)])), stage)
+        shares = around.with_array(np.stack([around.array == label for label in (1, 2, 3, UNKNOWN)]))
+        shares = antialiased(shares, stage.spacing_mm)
         regions = [around.with_array(np.isin(around.array, members)) for members in REGIONS.values()]
         points = tuple(_spread(region) for region in regions if region.array.any())
         return replace(self, shares=shares.with_array(shares.array.astype(np.float16)), region_points_mm=points)
@@ -103,7 +104,7 @@ def load_case(example: Example, labels: LabelMap | None, stage: Stage) -> Case:
 
 def as_case(example: Example, head: Head, tissue: np.ndarray, synthetic: bool, stage: Stage) -> Case:
     channels = Channels.of(head)
-    images = at_resolution(channels.volume, stage)
+    images = antialiased(channels.volume, stage.spacing_mm)
     depth = depth_below_dura(head.brain, head.alignment.head_to_template)
     case = Case(
         images.with_array(images.array.astype(np.float16)),

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from btrsuper.imaging.volume import Volume, bounding_box
+from btrsuper.measure.shapes import NEIGHBOURS_26
 
 LEAST_ML = 0.03  # about 4 mm across; anything smaller is a stray voxel and meets no report
 
@@ -14,7 +15,7 @@ def find_pieces(mask: np.ndarray, voxel_ml: float) -> tuple[np.ndarray, int]:
     if not mask.any():
         return numbered, 0
     box = bounding_box(mask)
-    pieces, _ = ndimage.label(mask[box], np.ones((3, 3, 3)))
+    pieces, _ = ndimage.label(mask[box], NEIGHBOURS_26)
     sizes = np.bincount(pieces.ravel())
     sizes[0] = 0
     count = np.count_nonzero(sizes * voxel_ml >= LEAST_ML)

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from btrsuper.imaging.resampling import resample
 from btrsuper.imaging.volume import Volume
+from btrsuper.measure.shapes import NEIGHBOURS_26
 from btrsuper.text.parsing import Cues
 from btrsuper.training.cases import UNKNOWN
 from btrsuper.training.pieces import extents_mm, find_pieces
@@ -69,7 +70,7 @@ def _fitted(probability: Volume, cues: Cues) -> np.ndarray | None:
                 break
     if not fits or (best := min(fits, key=lambda fit: fit[0]))[0] > WORST_SIZE_ERROR:
         return None
-    pieces, _ = ndimage.label(probability.array > 0.5, np.ones((3, 3, 3)))
+    pieces, _ = ndimage.label(probability.array > 0.5, NEIGHBOURS_26)
     return best[1] | (pieces > 0) & ~np.isin(pieces, pieces[best[1]])
 
 

@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from btrsuper.imaging.volume import bounding_box
+from btrsuper.measure.shapes import NEIGHBOURS_26
 from btrsuper.text.parsing import Cues
 from btrsuper.training.compartments import DURAL_MM
 from btrsuper.training.pieces import LEAST_ML, find_pieces
@@ -142,7 +143,7 @@ def prior_loss(view: View, cues: Cues) -> Tensor:
 
 def misplaced(core: np.ndarray, depth_mm: np.ndarray, cues: Cues) -> np.ndarray:
     """The pieces that lie wholly in the parenchymal mask, if extra-axial, or else wholly in the dural one."""
-    pieces, count = ndimage.label(core, np.ones((3, 3, 3)))
+    pieces, count = ndimage.label(core, NEIGHBOURS_26)
     right = depth_mm <= DURAL_MM if cues.compartment == "extra-axial" else depth_mm > DURAL_MM
     wrong = np.bincount(pieces[right], minlength=count + 1) == 0
     wrong[0] = False

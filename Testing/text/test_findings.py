@@ -137,3 +137,4 @@ def test_a_mass_that_the_reader_sees_enhance_is_not_called_non_enhancing():
     edited = override(result, {"F4": "mild"})
     assert "non-enhancing mass" not in text(edited) and "Enhancement is mild" in text(edited)
     assert check_report(edited, text(edited)).supported
+    assert "its volume is" in text(override(result_of(RING), {"F4": "mild"}))

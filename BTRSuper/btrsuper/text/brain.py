@@ -1,7 +1,7 @@
 """The BRAIN / ENHANCEMENT section: the dominant lesion, what surrounds it, then the others."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from btrsuper.result import Lesion, Result
 from btrsuper.text.sentences import (
@@ -64,7 +64,7 @@ class Makeup:
     enhancing: float
     solid: float
     necrotic: float
-    seen_to_enhance: bool = False  # by the reader, whatever was segmented
+    seen_to_enhance: bool = field(default=False, compare=False)  # by the reader, whatever was segmented
 
     @classmethod
     def of(cls, lesion: Lesion, result: Result | None = None) -> "Makeup":

@@ -56,8 +56,10 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/anatomy/structures.py
   btrsuper/cli.py
   btrsuper/commands/__init__.py
+  btrsuper/commands/cohorts.py
   btrsuper/commands/options.py
   btrsuper/commands/reports.py
+  btrsuper/commands/review.py
   btrsuper/commands/study.py
   btrsuper/commands/training.py
   btrsuper/demo.py

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from btrsuper import __version__
-from btrsuper.commands import reports, study, training
+from btrsuper.commands import cohorts, reports, review, study, training
 from btrsuper.errors import InputError
 from btrsuper.runtime import tune_process
 
@@ -33,6 +33,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="btrsuper", description="Brain tumour MRI analysis, for research use.")
     parser.add_argument("--version", action="version", version=f"btrsuper {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (study, reports, training):
+    for group in (study, reports, cohorts, review, training):
         group.add(commands)
     return parser

@@ -200,6 +200,7 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/templates/report.html
   btrsuper/data/weights/NOTICE.txt
   btrsuper/data/weights/btrsuper.safetensors
+  btrsuper/data/words.txt
   btrsuper/py.typed
   )
 

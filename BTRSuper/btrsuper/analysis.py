@@ -47,7 +47,8 @@ class Analysis:
     def save(self, out: Path) -> None:
         """Write the output folder: all of it or, if anything fails, none of it."""
         measured, head = self.measurements, self.head
-        with staged(out) as scratch, ThreadPoolExecutor(2) as pool:
+        obsolete = () if measured.midlines else documents.NEED_REGISTRATION
+        with staged(out, obsolete) as scratch, ThreadPoolExecutor(2) as pool:
             on_head = resample_labels(self.segmentation, head.brain.grid)
             volumes = {documents.SEGMENTATION: self.segmentation}
             if measured.midlines:
@@ -63,9 +64,6 @@ class Analysis:
             documents.write_documents(measured.result, cut_key_slices(head, self.segmentation, measured), scratch)
             for job in writing:
                 job.result()
-        if not measured.midlines:
-            for name in documents.NEED_REGISTRATION:
-                (out / name).unlink(missing_ok=True)
 
     def _write(self, volume: Volume, path: Path) -> None:
         """On the reference image's grid, stored as that file stores it."""

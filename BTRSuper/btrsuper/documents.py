@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from btrsuper.errors import InputError
-from btrsuper.files import staged
+from btrsuper.files import finish_moving, staged
 from btrsuper.overrides import override
 from btrsuper.result import Result
 from btrsuper.text.findings import findings_document
@@ -41,6 +41,7 @@ def write_documents(result: Result, key_slices: KeySlices, scratch: Path) -> Non
 def redraft(folder: str | PathLike[str], changes: Mapping[str, Any]) -> Result:
     """Apply a reader's overrides to the result in an output folder, and write its texts and tables again."""
     folder = Path(folder).parent if Path(folder).is_file() else Path(folder)
+    finish_moving(folder)
     _refuse_typed_text(folder)
     result, key_slices = override(Result.load(folder / RESULT), changes), KeySlices.load(folder / KEY_SLICES)
     with staged(folder) as scratch:
@@ -51,6 +52,7 @@ def redraft(folder: str | PathLike[str], changes: Mapping[str, Any]) -> Result:
 def check_destination(out: Path, inputs: Iterable[Path] = ()) -> None:
     """Only an earlier automatic result may be replaced: never an input, someone else's file or a reader's edits."""
     _refuse_file(out)
+    finish_moving(out)
     present = [out / name for name in OUTPUTS if (out / name).exists()]
     for given in inputs:
         if any(given.samefile(path) for path in present):

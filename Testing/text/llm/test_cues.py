@@ -46,6 +46,10 @@ def test_masking_takes_identifiers_and_leaves_findings():
         "C:\\scans\\a",
         "/home/a/b",
         "Okafor",
+        "ada okafor",
+        "müller",
+        "王伟",
+        "dr white",
         "a@b.org",
     ):
         assert set(masked(f"mass {identifier} mass")[5:-5]) <= set("_ "), identifier

@@ -2,9 +2,11 @@
 
 import re
 
+from btrsuper.files import DATA
 from btrsuper.text.parsing import read_statements
 from btrsuper.text.parsing.lexer import terms_of
 
+_PLAIN_WORDS = frozenset((DATA / "words.txt").read_text(encoding="utf-8").split())  # of reports, beyond the lexicon
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
@@ -15,7 +17,7 @@ _IDENTIFIER = re.compile(
     | \b\d{{1,2}}(?:st|nd|rd|th)?[ -](?:of\ )?{_MONTH}\b
     | (?<![\d.,])\d{{4,}} | \b\d{{3}}[- ]\d{{2,4}}[- ]\d{{3,4}}\b                                # record numbers
     | (?<!\S)(?=\S{{0,200}}(?:@|\\|://|\.(?:nii|dcm|nrrd|txt|pdf)))\S+ | (?<![\w)])~?/[\w.-]+/\S*  # paths, addresses
-    | \b(?:dr|mr|mrs|ms|prof|doctor)\b\.?(?:\ (?-i:[A-Z])[\w'-]*\.?){{1,3}}""",
+    | \b(?:dr|mr|mrs|ms|prof|doctor)\b\.?\ [\w'-]+\.?(?:\ (?-i:[A-Z])[\w'-]*\.?){{0,2}}""",
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -23,7 +25,7 @@ _IDENTIFIER = re.compile(
 def masked(text: str) -> str:
     """The text at its own length, with underscores for headers, history, dates, numbers of records and paths.
 
-    Every word outside the parser's vocabulary that has a capital or a digit goes too, which takes the names.
+    Names go because only listed words stay: the parser's, and the plain words of reports if they are in lower case.
     """
     spans = [match.span() for match in _IDENTIFIER.finditer(text)]
     for statement in read_statements(text):
@@ -32,7 +34,7 @@ def masked(text: str) -> str:
             continue
         for term in terms_of(text, statement.start, statement.end):
             word = text[term.start : term.end]
-            if term.kind == "unknown" and any(c.isalnum() and not c.islower() for c in word):
+            if term.kind == "unknown" and word[0].isalnum() and not (word.islower() and term.value in _PLAIN_WORDS):
                 spans.append((term.start, term.end))
     characters = list(text)
     for start, end in spans:

@@ -117,7 +117,13 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/runtime.py
   btrsuper/segmentation/__init__.py
   btrsuper/segmentation/inputs.py
+  btrsuper/segmentation/models.py
   btrsuper/segmentation/network.py
+  btrsuper/segmentation/nnunet/__init__.py
+  btrsuper/segmentation/nnunet/folder.py
+  btrsuper/segmentation/nnunet/network.py
+  btrsuper/segmentation/nnunet/plans.py
+  btrsuper/segmentation/nnunet/prediction.py
   btrsuper/segmentation/prediction.py
   btrsuper/segmentation/weights.py
   btrsuper/text/__init__.py
@@ -159,6 +165,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/training/cases.py
   btrsuper/training/compartments.py
   btrsuper/training/dictation.py
+  btrsuper/training/fine_tuning.py
   btrsuper/training/implants.py
   btrsuper/training/lessons.py
   btrsuper/training/losses.py

@@ -12,8 +12,7 @@ from btrsuper.devices import choose_device
 from btrsuper.imaging.resampling import as_tensor
 from btrsuper.imaging.volume import Volume, bounding_box
 from btrsuper.runtime import tune_process
-from btrsuper.segmentation.prediction import segment
-from btrsuper.segmentation.weights import BUNDLED, load_weights
+from btrsuper.segmentation.models import load_segmenter
 from btrsuper.training.augmentation import thicken_slices
 from btrsuper.training.cases import find_examples, read_example
 from btrsuper.training.losses import dice
@@ -58,18 +57,18 @@ def degrade(head: Head, sequences: list[Sequence], slices_mm: float | None) -> H
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path, help="folder of study folders, each with four sequences and a mask")
-    parser.add_argument("--weights", type=Path, default=BUNDLED)
+    parser.add_argument("--weights", type=Path)
     parser.add_argument("--sequences", nargs="+", type=Sequence, default=list(Sequence), help="hide the others")
     parser.add_argument("--slices-mm", type=float, help="average into axial slices this thick")
     parser.add_argument("--brats", action="store_true", help="add HD95 and lesion-wise Dice, from BraTS-evaluation")
     options = parser.parse_args()
     tune_process()
 
-    networks, scorers, rows = load_weights(options.weights), [overlap, *([organisers()] if options.brats else [])], []
+    model, scorers, rows = load_segmenter(options.weights), [overlap, *([organisers()] if options.brats else [])], []
     print(f"{'':24}", *(f"{name:>10}" for name in REGIONS))
     for example in find_examples([options.root]):
         head, true, _ = read_example(example, None)
-        found = segment(degrade(head, options.sequences, options.slices_mm), networks, choose_device())
+        found = model.segment(degrade(head, options.sequences, options.slices_mm), choose_device())
         rows.append({name: scores for scorer in scorers for name, scores in scorer(found, true).items()})
         print(f"{example.folder.name:24}", *(f"{score:10.3f}" for score in rows[-1]["Dice"]), flush=True)
     for name in rows[0]:

@@ -95,6 +95,7 @@ def hide_masks(training: Studies, kept: int, seed: int) -> list[tuple[Example, C
 def fit(studies: list[tuple[Example, Case]], recipe: Recipe, stage: Stage, out: Path, device: torch.device) -> UNet:
     run = Run(stage, recipe, [example for example, _ in studies], out, device)
     run.finish([case for _, case in studies], lambda message: None)
+    assert isinstance(run.network, UNet)
     return run.network
 
 

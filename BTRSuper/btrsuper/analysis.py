@@ -26,8 +26,8 @@ from btrsuper.measure.detail import as_far_as_shown, as_measured
 from btrsuper.measure.maps import anatomy_map, anatomy_names, midline_maps
 from btrsuper.measure.study import Measurements, measure
 from btrsuper.result import NOTICE, WHOLE_BRAIN, Patient, Provenance
-from btrsuper.segmentation.prediction import segment
-from btrsuper.segmentation.weights import BUNDLED, load_weights
+from btrsuper.segmentation.models import load_segmenter
+from btrsuper.segmentation.weights import BUNDLED
 from btrsuper.text.pictures import cut_key_slices
 from btrsuper.vocabulary import Detail, Modality, Step
 
@@ -85,6 +85,7 @@ def run(
     progress: Callable[[Step], None],
     registration: Registration | None = None,
     stated: Mapping[str, Any] | None = None,
+    mirror: bool = False,
 ) -> Analysis:
     """A stored `registration` of this same study spares aligning and registering it again.
 
@@ -95,7 +96,7 @@ def run(
     head = prepare_head(study, registration.alignment, registration.motions) if registration else prepare_head(study)
 
     progress(Step.SEGMENT)
-    segmentation = find_segmentation(study, head, weights, chosen)
+    segmentation = find_segmentation(study, head, weights, chosen, mirror)
 
     if registration is None:
         progress(Step.REGISTER)
@@ -128,7 +129,9 @@ def run(
     )
 
 
-def find_segmentation(study: Study, head: Head, weights: Path | None, device: torch.device) -> Mask:
+def find_segmentation(
+    study: Study, head: Head, weights: Path | None, device: torch.device, mirror: bool = False
+) -> Mask:
     """The study's mask if it has one, and otherwise the model's on the reference's own voxels; in the head frame."""
     if study.mask is not None:
         given = study.mask.moved(mask_to_head(study.mask, study, head))
@@ -136,8 +139,9 @@ def find_segmentation(study: Study, head: Head, weights: Path | None, device: to
         return Mask(given.array, given.affine, study.mask.detail)
     if head.reference_sequence is Modality.CT:
         return Mask(np.zeros(head.brain.grid.shape, np.uint8), head.brain.affine, Detail.NONE)
-    networks = load_weights(weights or BUNDLED)
-    found = as_far_as_shown(with_cpu_fallback(lambda on: segment(head.without_gaps(), networks, on), device), head)
+    model = load_segmenter(weights, mirror)
+    labels = with_cpu_fallback(lambda on: model.segment(head.without_gaps(), on), device)
+    found = as_far_as_shown(labels, head, model.sequences)
     if not head.originals:
         return found
     # What is measured is then what is written, and what a reader sees and edits.

@@ -31,6 +31,7 @@ def analyze(
     mask: Where = None,
     labels: str | None = None,
     weights: Where = None,
+    mirror: bool = False,
     device: str = "auto",
     patient: Mapping[str, Any] | None = None,
     progress: Callable[[Step], None] = lambda step: None,
@@ -42,6 +43,7 @@ def analyze(
 
     `study` is a folder of NIfTI, NRRD or DICOM files. `t1`, `t1c`, `t2` and `flair` name files or DICOM series
     instead of those found there, and any one is enough. A `ct` is analysed on its own. A `mask` replaces the model.
+    `weights` come from `btrsuper train` or are an nnU-Net v2 model folder, whose mirroring `mirror` turns on.
     `patient` adds to what DICOM says. Bad input raises InputError.
     """
     given = zip(SCANS.values(), (t1, t1c, t2, flair, ct), strict=True)
@@ -63,7 +65,7 @@ def analyze(
         from btrsuper.analysis import run  # importing torch takes as long as reading, so the two share the time
 
     read = replace(reading.result(), name=folder.resolve().name if folder else "")
-    analysis = run(read, _patient(read.patient | about), weights_path, device, progress)
+    analysis = run(read, _patient(read.patient | about), weights_path, device, progress, mirror=mirror)
     if destination:
         progress(Step.WRITE)
         analysis.save(destination)

@@ -16,6 +16,13 @@ def computing() -> argparse.ArgumentParser:
     return common
 
 
+def add_model_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--weights", metavar="P", help="weights from `btrsuper train`, or an nnU-Net v2 model folder (default: bundled)"
+    )
+    command.add_argument("--mirror", action="store_true", help="nnU-Net's mirroring, which takes eight times as long")
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")

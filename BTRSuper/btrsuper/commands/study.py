@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from btrsuper.commands import reports
-from btrsuper.commands.options import LABELS_HELP, Commands, computing, say
+from btrsuper.commands.options import LABELS_HELP, Commands, add_model_options, computing, say
 from btrsuper.errors import InputError
 from btrsuper.vocabulary import SCANS, Step
 
@@ -30,7 +30,7 @@ def add(commands: Commands) -> None:
         )
     analyze.add_argument("--mask", metavar="P", help="a segmentation to measure instead of running the model")
     analyze.add_argument("--labels", metavar="MAP", help=LABELS_HELP)
-    analyze.add_argument("--weights", metavar="P", help="weights from `btrsuper train` (default: the bundled ones)")
+    add_model_options(analyze)
     about = analyze.add_argument_group("about the patient, instead of what DICOM says")
     for field in _PATIENT:
         about.add_argument(f"--{field.replace('_', '-')}")
@@ -53,7 +53,7 @@ def add(commands: Commands) -> None:
 def _analyze(options: argparse.Namespace) -> None:
     from btrsuper.pipeline import analyze
 
-    files = {name: getattr(options, name) for name in (*SCANS, "mask", "labels", "weights", "device")}
+    files = {name: getattr(options, name) for name in (*SCANS, "mask", "labels", "weights", "mirror", "device")}
     patient = {field: getattr(options, field) for field in _PATIENT}
     reword = reports.rewording(options)
     result = analyze(options.study, options.out, **files, patient=patient, progress=_steps(options))

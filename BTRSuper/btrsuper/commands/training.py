@@ -21,7 +21,7 @@ def add(commands: Commands) -> None:
     train.add_argument("--batch-size", type=positive, help="patches per step (default: 3)")
     train.add_argument("--patch-voxels", type=positive, help="a patch's side, a multiple of 8 (default: 56)")
     train.add_argument("--learning-rate", type=float, help="at its peak (default: 0.003)")
-    train.add_argument("--weights", metavar="P", help="weights to start from, or `bundled` (default: random)")
+    train.add_argument("--weights", metavar="P", help="to start from: a file, `bundled`, or an nnU-Net fold")
     train.add_argument("--seed", type=int, help="default: 0")
     train.add_argument("--labels", metavar="MAP", help=LABELS_HELP)
     reports = train.add_argument_group("reports")
@@ -65,7 +65,7 @@ def _train(options: argparse.Namespace) -> None:
     given = {field.name: getattr(options, field.name, None) for field in fields(Recipe)}
     given["weights"] = options.weights and (BUNDLED if options.weights == "bundled" else Path(options.weights))
     given["losses"] = MS_RSUPER | dict(options.loss)
-    recipe = Recipe(**{name: value for name, value in given.items() if value is not None})
+    recipe = Recipe.of(**{name: value for name, value in given.items() if value is not None})
     stages = [Stage(options.stage)] if options.stage else list(Stage)
     labels = parse_label_map(options.labels) if options.labels else None
     progress = partial(say, options)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -11,6 +12,7 @@ from scipy import ndimage
 from btrsuper.errors import InputError
 from btrsuper.imaging.data_sets import data_set_table
 from btrsuper.imaging.image_file import ImageFile
+from btrsuper.imaging.recognition import says
 from btrsuper.imaging.volume import Volume, bounding_box
 from btrsuper.vocabulary import Detail, Tissue
 
@@ -86,12 +88,12 @@ def _stated_detail(mask: ImageFile, meanings: LabelMap | None) -> Detail:
     return Detail.FULL if meanings else next(stated, Detail.FULL)
 
 
-def _tissue_named(name: str, source: object) -> Tissue | Detail:
+def _tissue_named(name: str, source: object, remedy: str = LABELS_REMEDY) -> Tissue | Detail:
     words = re.sub(r"[^a-z]+", " ", name.lower()).strip()
     for pattern, tissue in _NAMES:
         if re.fullmatch(pattern, words):
             return tissue
-    raise InputError(f"{source} names a label {name!r}, which is not one tissue; {LABELS_REMEDY}.")
+    raise InputError(f"{source} names a label {name!r}, which is not one tissue; {remedy}.")
 
 
 def _segment_meanings(mask: ImageFile, present: list[int]) -> LabelMap | None:
@@ -107,25 +109,27 @@ def _segment_meanings(mask: ImageFile, present: list[int]) -> LabelMap | None:
 
 
 def _data_set_meanings(mask: Path) -> LabelMap | None:
-    """Labels from a dataset.json, in the Decathlon's or nnU-Net's layout."""
-    if not (found := data_set_table(mask, "labels")):
-        return None
-    path, labels = found
+    found = data_set_table(mask, "labels")
+    return table_meanings(*found) if found else None
+
+
+def table_meanings(path: Path, labels: Mapping[str, Any], remedy: str = LABELS_REMEDY) -> LabelMap:
+    """The labels of a dataset.json, in the Decathlon's or nnU-Net's layout."""
     pairs = [(int(key), value) if key.isdecimal() else (value, key) for key, value in labels.items()]
     if any(isinstance(number, list) for number, _ in pairs):
-        return _region_meanings(path, pairs)
+        return _region_meanings(path, pairs, remedy)
     if not all(str(number).isdecimal() for number, _ in pairs):
-        raise InputError(f"{path} has no readable table of labels; {LABELS_REMEDY}.")
-    return {int(number): _tissue_named(str(name), path) for number, name in pairs}
+        raise InputError(f"{path} has no readable table of labels; {remedy}.")
+    return {int(number): _tissue_named(str(name), path, remedy) for number, name in pairs}
 
 
-def _region_meanings(path: Path, pairs: list[tuple[int | list[int], str]]) -> LabelMap:
+def _region_meanings(path: Path, pairs: list[tuple[int | list[int], str]], remedy: str) -> LabelMap:
     """nnU-Net lists nested regions; each label takes the meaning of the innermost one that holds it."""
     meanings: dict[int, Tissue] = {}
-    for word, tissue in (("whole", Tissue.EDEMA), ("core", Tissue.NECROSIS), ("enhancing", Tissue.ENHANCING)):
-        regions = [numbers for numbers, name in pairs if word in name.lower()]
+    for words, tissue in zip(("whole|wt", "core|tc", "enhancing|et"), OVERLAP_ORDER, strict=True):
+        regions = [numbers for numbers, name in pairs if says(name, words)]
         if len(regions) != 1:
-            raise InputError(f"{path} does not list the regions whole, core and enhancing; {LABELS_REMEDY}.")
+            raise InputError(f"{path} does not list the regions whole, core and enhancing; {remedy}.")
         meanings |= dict.fromkeys(np.atleast_1d(regions[0]).tolist(), tissue)
     return meanings
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from typing import Protocol, Self
 
 import numpy as np
 import torch
@@ -20,7 +21,8 @@ CONTEXT_MM = 8  # around a candidate
 FINE_SHARE = 0.75  # the fine network's say, against the coarse one's
 WHOLE_THRESHOLD, CORE_THRESHOLD, ENHANCING_THRESHOLD = 0.4, 0.5, 0.6
 SOLID_THRESHOLD = 0.3  # for core that does not enhance, which some collections label and others call oedema
-SURE_WHOLE, SURE_CORE, SURE_ENHANCING = 0.97, 0.85, 0.8  # a separate piece that is nowhere this sure is dropped
+SURE_WHOLE, SURE_CORE = 0.97, 0.85  # a separate piece that is nowhere this sure of either is dropped
+LIKELY_CORE, LIKELY_ENHANCING = 0.7, 0.65  # the same for the parts of a tumour that has been kept
 
 
 def segment(head: Head, networks: Mapping[Stage, UNet], device: torch.device) -> Volume:
@@ -41,10 +43,18 @@ def region_probabilities(head: Head, networks: Mapping[Stage, UNet], device: tor
     return refined
 
 
+class Predicting(Protocol):
+    stride: int
+
+    def fused(self) -> Self: ...
+    def placed(self, device: torch.device, dtype: torch.dtype = ...) -> Self: ...
+    def __call__(self, images: torch.Tensor, /) -> torch.Tensor: ...
+
+
 class Pass:
     """One network, ready to run on any box of the head frame."""
 
-    def __init__(self, network: UNet, stage: Stage, channels: Channels, device: torch.device) -> None:
+    def __init__(self, network: Predicting, stage: Stage, channels: Channels, device: torch.device) -> None:
         self.spacing_mm, self.device, self.dtype = stage.spacing_mm, device, network_dtype(device)
         self.network = deepcopy(network).fused().placed(device, self.dtype)
         self.source, self.gain = antialiased(channels.volume, stage.spacing_mm), channels.gain
@@ -78,10 +88,10 @@ def _decide(boxes: list[Volume], brain: Volume) -> Volume:
         box = brain.grid.box_around(probabilities.grid.corners_mm)
         whole, core, enhancing = resample(probabilities, brain.grid.cropped(box)).array
         tumour = _confident((whole > WHOLE_THRESHOLD) & brain.array[box], (whole >= SURE_WHOLE) | (core >= SURE_CORE))
-        likely_core = (core > CORE_THRESHOLD) | (core - enhancing > SOLID_THRESHOLD)
-        in_core = _confident(tumour & likely_core, core >= SURE_CORE)
+        as_core = (core > CORE_THRESHOLD) | (core - enhancing > SOLID_THRESHOLD)
+        in_core = _confident(tumour & as_core, core >= LIKELY_CORE)
         # Judged within the core, so that a doubtful rim does not get a skin of label 1 around it.
-        enhances = _confident(in_core & (enhancing > ENHANCING_THRESHOLD * core), enhancing >= SURE_ENHANCING)
+        enhances = _confident(in_core & (enhancing > ENHANCING_THRESHOLD * core), enhancing >= LIKELY_ENHANCING)
         for mask, label in ((tumour, Tissue.EDEMA), (in_core, Tissue.NECROSIS), (enhances, Tissue.ENHANCING)):
             labels[box][mask] = label
     return brain.with_array(labels)

@@ -18,7 +18,8 @@ ON_TUMOUR = {Stage.COARSE: 0.5, Stage.FINE: 0.85}  # the share of patches centre
 ROTATION_SD_DEGREES = 9
 SCALES = (0.75, 1.3)
 SLICE_THICKNESS_MM = (2.5, 6.5)
-CHANCE = {"thick": 0.15, "bias": 0.4, "contrast": 0.5, "noise": 0.2, "mask": 0.15, "drop": 0.2}
+CHANCE = {"thick": 0.15, "bias": 0.4, "contrast": 0.5, "noise": 0.2, "mask": 0.15, "drop": 0.3}
+SHORT_PROTOCOLS = ((Sequence.T1C, Sequence.FLAIR), (Sequence.T1C,))
 
 
 def random_patch(case: Case, stage: Stage, size: int, rng: Generator) -> tuple[Tensor, Tensor]:
@@ -50,7 +51,7 @@ def degraded(case: Case, grid: Grid, stage: Stage, rng: Generator) -> Tensor:
         if happens["thick"] and rng.random() < 0.75:
             axis = rng.choice(3, p=(0.15, 0.15, 0.7))
             image[:] = thicken_slices(image, axis, rng.uniform(*SLICE_THICKNESS_MM) / stage.spacing_mm)
-    if happens["drop"]:
+    if happens["drop"] and not case.complete:
         gain = drop_sequences(gain, rng)
     return standardise(patch, gain)
 
@@ -100,7 +101,7 @@ def spoil_brain_mask(patch: Tensor, spacing_mm: float, rng: Generator) -> Tensor
 
 
 def drop_sequences(gain: np.ndarray, rng: Generator) -> np.ndarray:
-    """Keep T1c and FLAIR, the commonest short protocol, or a random subset; never nothing."""
-    short_protocol = np.array([name in (Sequence.T1C, Sequence.FLAIR) for name in Sequence])
-    kept = gain * (short_protocol if rng.random() < 0.4 else rng.random(BRAIN) < 0.6)
+    """Keep one of the commonest short protocols, or a random subset; never nothing."""
+    subsets = [[name in protocol for name in Sequence] for protocol in SHORT_PROTOCOLS]
+    kept = gain * rng.choice([*subsets, rng.random(BRAIN) < 0.6])
     return kept if kept.any() else gain

@@ -41,7 +41,7 @@ class Case:
     """A study in the head frame, at a stage's resolution.
 
     `images` are the network's channels. `shares` is each voxel's share of labels 1, 2, 3 and UNKNOWN, and None without
-    a mask. Patches are centred on the points.
+    a mask. Patches are centred on the points. `complete` means that no patch may leave a sequence out.
     """
 
     images: Volume
@@ -52,6 +52,7 @@ class Case:
     cues: "Cues | None" = None
     shares: Volume | None = None
     region_points_mm: tuple[np.ndarray, ...] = ()
+    complete: bool = False
 
     @property
     def bounds_mm(self) -> tuple[np.ndarray, np.ndarray]:

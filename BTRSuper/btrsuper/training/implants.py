@@ -26,6 +26,7 @@ MOST_LEFT_OVER_ML = 0.02  # of a host's own tumour in the hemisphere that is kep
 MENINGIOMA_SIGNAL = ABNORMAL | {Tissue.ENHANCING: (80, 190, 130, 140)}
 SIGNAL_SD = {Tissue.NECROSIS: [0.2, 0.2, 0.2, 0.35], Tissue.EDEMA: [0.05, 0.05, 0.1, 0.1], Tissue.ENHANCING: [0.13] * 4}
 TEXTURE_SD = 0.07
+AT_SKULL_BASE, BASAL_SHARE = 0.5, 0.2  # that share of meningiomas lies in this lowest share of the dura
 WARPS_MM = ((24, 2.5), (7, 0.8))  # wavelength and height of what makes an ellipsoid irregular
 LEAST_TISSUE = 0.7  # of white matter's T1 signal; anything darker is fluid or cortex, which oedema spares
 
@@ -115,10 +116,16 @@ def implant(
 
 
 def _meningioma(depth: Volume, rng: Generator) -> Mass:
-    """Solid, and centred so near the dura that it has a broad base on it."""
-    radius_mm = rng.uniform(7, 25)
-    centre = _somewhere(depth, np.abs(depth.array - 0.45 * radius_mm) <= 1.5, rng)
-    return Mass(centre, _radii(radius_mm, rng), np.inf, rng.uniform(3, 14) * (rng.random() < 0.6))
+    """Mostly solid, and so near the dura that it has a base on it. At the skull base they are found smaller."""
+    basal = rng.random() < AT_SKULL_BASE
+    radius_mm = rng.uniform(6, 15) if basal else rng.uniform(7, 25)
+    allowed = np.abs(depth.array - rng.uniform(0.45, 0.75) * radius_mm) <= 1.5
+    if basal:
+        heights_mm = coordinates(depth.grid).numpy()[..., 2]
+        allowed &= heights_mm <= np.quantile(heights_mm[allowed], BASAL_SHARE)
+    rim_mm = rng.uniform(0.5, 0.8) * radius_mm if rng.random() < 0.25 else np.inf
+    edema_mm = rng.uniform(3, 14) * (rng.random() < (0.25 if basal else 0.6))
+    return Mass(_somewhere(depth, allowed, rng), _radii(radius_mm, rng), rim_mm, edema_mm)
 
 
 def _metastasis(depth: Volume, largest_radius_mm: float, rng: Generator) -> Mass:

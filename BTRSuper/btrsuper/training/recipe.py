@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from btrsuper.errors import InputError
+from btrsuper.segmentation.nnunet import is_nnunet
 
 
 class Loss(StrEnum):
@@ -20,6 +22,7 @@ class Loss(StrEnum):
 
 MS_RSUPER = {Loss.REPORT: 0.2, Loss.EXISTENCE: 1.0, Loss.SIZE: 1.0, Loss.COUNT: 0.5, Loss.PRIOR: 0.2, Loss.VOLUME: 0.0}
 R_SUPER = MS_RSUPER | {Loss.EXISTENCE: 0.0, Loss.SIZE: 0.0, Loss.PRIOR: 0.0, Loss.VOLUME: 1.0}
+FOR_NNUNET: dict[str, Any] = {"steps": 2000, "batch_size": 2, "patch_voxels": 128, "learning_rate": 1e-4}
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Recipe:
     losses: Mapping[Loss, float] = field(default_factory=lambda: MS_RSUPER)
     size_of: str = "core"
     pseudo_labels: bool = False
+
+    @classmethod
+    def of(cls, **given: Any) -> "Recipe":
+        """With the defaults that suit its `weights`."""
+        return cls(**(FOR_NNUNET if is_nnunet(given.get("weights")) else {}) | given)
 
     def __post_init__(self) -> None:
         # On smaller patches the deepest level is so small that oneDNN's bfloat16 kernels return garbage gradients.

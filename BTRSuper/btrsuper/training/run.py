@@ -18,11 +18,14 @@ from torch.utils.tensorboard import SummaryWriter
 from btrsuper.errors import InputError
 from btrsuper.files import staged
 from btrsuper.segmentation.inputs import Stage
+from btrsuper.segmentation.models import weight_files
 from btrsuper.segmentation.network import UNet
+from btrsuper.segmentation.nnunet import is_nnunet
 from btrsuper.segmentation.weights import load_weights
 from btrsuper.training import team
 from btrsuper.training.cases import Case, Example
-from btrsuper.training.lessons import Lessons
+from btrsuper.training.fine_tuning import FineTuned
+from btrsuper.training.lessons import Lessons, Network
 from btrsuper.training.optimiser import optimisers
 from btrsuper.training.recipe import Loss, Recipe
 
@@ -41,9 +44,9 @@ class Run:
         self.step, self.steps = 0, recipe.steps or DEFAULT_STEPS[stage]
         share = (0 if recipe.weights else 0.5) if recipe.pretraining is None else recipe.pretraining
         self.pretraining_steps = round(share * self.steps)
-        self.settings = _settings(recipe, examples) | {"steps": self.steps}
         torch.manual_seed(recipe.seed)
-        self.network = (load_weights(recipe.weights)[stage] if recipe.weights else UNet()).placed(device)
+        self.network = _start(recipe.weights, stage).placed(device)
+        self.settings = _settings(recipe, examples) | {"steps": self.steps}
         self.teacher, self.optimisers = deepcopy(self.network), optimisers(self.network)
         if saved := read_checkpoint(out, stage):
             if saved["settings"] != self.settings:
@@ -105,6 +108,12 @@ class Run:
             torch.save(checkpoint | {"states": states}, scratch / f"{self.stage}.checkpoint")
 
 
+def _start(weights: Path | None, stage: Stage) -> Network:
+    if weights is None:
+        return UNet()
+    return FineTuned(weights) if is_nnunet(weights) else load_weights(weights)[stage]
+
+
 def read_checkpoint(out: Path, stage: Stage) -> dict[str, Any] | None:
     """Its `states` begin with the network's."""
     path = out / f"{stage}.checkpoint"
@@ -118,7 +127,7 @@ def _settings(recipe: Recipe, examples: list[Example]) -> dict[str, Any]:
     """These go into the weights, which are shared, so they count the studies and do not name them."""
     studies = [(each.folder.name, bool(each.mask), each.cues and each.cues.model_dump_json()) for each in examples]
     return asdict(recipe) | {
-        "weights": recipe.weights and hashlib.sha256(recipe.weights.read_bytes()).hexdigest(),
+        "weights": recipe.weights and hashlib.sha256(weight_files(recipe.weights)[0].read_bytes()).hexdigest(),
         "losses": {name.value: weight for name, weight in recipe.losses.items()},
         "studies": len(examples),
         "masks": sum(each.mask is not None for each in examples),

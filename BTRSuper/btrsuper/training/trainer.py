@@ -8,15 +8,21 @@ from btrsuper.devices import CPU, choose_device
 from btrsuper.errors import InputError
 from btrsuper.imaging.labels import LabelMap
 from btrsuper.segmentation.inputs import Stage
+from btrsuper.segmentation.models import weight_files
 from btrsuper.segmentation.network import UNet
+from btrsuper.segmentation.nnunet import is_nnunet
+from btrsuper.segmentation.nnunet.folder import read_model, write_model
 from btrsuper.segmentation.weights import load_weights, save_weights
 from btrsuper.text.parsing import read_cues
 from btrsuper.training import team
-from btrsuper.training.cases import Example, find_examples, load_case
+from btrsuper.training.cases import Case, Example, find_examples, load_case
+from btrsuper.training.fine_tuning import FineTuned
+from btrsuper.training.lessons import Network
 from btrsuper.training.recipe import Recipe
 from btrsuper.training.run import Run, read_checkpoint
+from btrsuper.vocabulary import Sequence
 
-WEIGHTS = "weights.safetensors"
+WEIGHTS, NNUNET = "weights.safetensors", "nnunet"
 
 
 def train(
@@ -32,23 +38,40 @@ def train(
     """Train on the studies under `roots`, carrying on from any checkpoints in `out`.
 
     Returns the weights file once both stages are complete, so the stages can run as two processes. When starting
-    from weights, a stage that has not been trained here is taken from them.
+    from weights, a stage that has not been trained here is taken from them. An nnU-Net is one stage, the fine one,
+    and comes back as a model folder.
     """
     recipe, chosen = recipe or Recipe(), choose_device(device)
     examples = _usable(list(roots), reports, recipe)
-    if recipe.weights and recipe.weights.resolve() == (out / WEIGHTS).resolve():
+    foreign = is_nnunet(recipe.weights)
+    written = out / (NNUNET if foreign else WEIGHTS)
+    if recipe.weights and weight_files(recipe.weights)[0].resolve().is_relative_to(written.resolve()):
         raise InputError(
             f"{recipe.weights} is an input and the output would overwrite it; choose another output folder."
         )
     with team.joined(CPU if chosen.type == "mps" else chosen) as own:  # MPS lacks gradients for some 3D operators
-        for stage in stages:
+        for stage in [Stage.FINE] if foreign else stages:
             run = Run(stage, recipe, examples, out, own)
             if run.step < run.steps:
                 if team.rank() == 0:
                     counts = "{studies} studies, {masks} with masks and {reports} with reports".format(**run.settings)
                     progress(f"{stage}: reading {counts}")
-                run.finish([load_case(example, labels, stage) for example in examples], progress)
-        return _export(out, recipe.weights) if team.rank() == 0 else None
+                run.finish([_taught(run.network, each, load_case(each, labels, stage)) for each in examples], progress)
+        if team.rank() > 0:
+            return None
+        if recipe.weights and isinstance(run.network, FineTuned):
+            write_model(read_model(recipe.weights), run.network.network, written)
+            return written
+        return _export(out, recipe.weights)
+
+
+def _taught(network: Network, example: Example, case: Case) -> Case:
+    """Our own network learns to do without any sequence; an nnU-Net always needs its own."""
+    if not isinstance(network, FineTuned):
+        return case
+    if missing := [list(Sequence)[channel].title_case for channel in network.channels if not case.gain[channel]]:
+        raise InputError(f"{example.folder} has no {missing[0]}, which the nnU-Net needs; add it or move the study.")
+    return replace(case, complete=True)
 
 
 def _usable(roots: list[Path], reports: Path | None, recipe: Recipe) -> list[Example]:

@@ -29,6 +29,7 @@ def network_dtype(device: torch.device) -> torch.dtype:
         native = torch.cuda.get_device_capability(device)[0] >= 8
     else:
         native = device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+        native = native and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # not if ONEDNN_MAX_CPU_ISA rules it out
     return torch.bfloat16 if native else torch.float32
 
 

@@ -103,5 +103,5 @@ def spoil_brain_mask(patch: Tensor, spacing_mm: float, rng: Generator) -> Tensor
 def drop_sequences(gain: np.ndarray, rng: Generator) -> np.ndarray:
     """Keep one of the commonest short protocols, or a random subset; never nothing."""
     subsets = [[name in protocol for name in Sequence] for protocol in SHORT_PROTOCOLS]
-    kept = gain * rng.choice([*subsets, rng.random(BRAIN) < 0.6])
+    kept = gain * rng.choice(np.array([*subsets, rng.random(BRAIN) < 0.6]))
     return kept if kept.any() else gain

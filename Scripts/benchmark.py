@@ -98,7 +98,9 @@ def agreement(fold: Path, folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("study", type=Path)
-    parser.add_argument("--nnunet", type=Path, required=True, metavar="FOLD", help="a fold of an nnU-Net v2 model")
+    parser.add_argument(
+        "--nnunet", type=Path, required=True, metavar="FOLD", help="a fold, as it lies in nnUNet_results"
+    )
     parser.add_argument("--peers-python", type=Path, default=Path(sys.executable), help="default: this one")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
@@ -127,9 +129,8 @@ def main() -> None:
         medians[name], memory = statistics.median(seconds), f", {max(memory_gb):.2f} GB" * (max(memory_gb) > 0)
         print(f"{name:34} {medians[name]:6.2f} s ({min(seconds):.2f} to {max(seconds):.2f}){memory}")
     for ours, peers in RATIOS:
-        print(
-            f"{ours}: {sum(medians[peer] for peer in peers) / medians[ours]:.1f} times as fast as {' + '.join(peers)}"
-        )
+        ratio = sum(medians[peer] for peer in peers) / medians[ours]
+        print(f"{ours}: {ratio:.1f} times as fast as {' + '.join(peers)}")
     print(f"Dice between our labels and nnU-Net's: {agreed}. {os.cpu_count()} cores")
 
 

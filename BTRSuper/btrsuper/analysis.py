@@ -68,7 +68,7 @@ class Analysis:
     def _write(self, volume: Volume, path: Path) -> None:
         """On the reference image's grid, stored as that file stores it."""
         reference = self.study.reference
-        placed = resample_labels(volume.moved(self.head.alignment.head_to_world), reference.volume.grid)
+        placed = resample_labels(volume.moved(self.head.alignment.head_to_world), reference.volume.grid, "F")
         stored = reoriented(placed, reference.stored_grid.affine).array
         provenance = self.measurements.result.provenance
         marks = [provenance.detail.value] * (provenance.detail is not Detail.FULL) + [

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,3 +46,17 @@ def test_shrinking_keeps_things_in_place_and_commutes_with_mirroring(seed):
     before, after = (image.grid.to_mm(ndimage.center_of_mass(image.array)) for image in (volume, small))
     assert np.allclose(before, after, atol=0.02)
     assert np.allclose(shrink(volume.with_array(volume.array[::-1]), 2.0, 1.5).array[::-1], small.array, atol=1e-5)
+
+
+@given(seeds)
+def test_neither_the_order_in_memory_nor_slabs_change_a_result(seed):
+    rng = np.random.default_rng(seed)
+    volume = Volume(rng.integers(0, 900, rng.integers(4, 30, 3), np.int16), random_affine(rng))
+    order, flipped = rng.permutation(3), tuple(np.flatnonzero(rng.random(3) < 0.5))
+    stored = np.flip(volume.array, flipped).transpose(order).copy()
+    same = volume.with_array(np.flip(stored.transpose(np.argsort(order)), flipped))
+    small = shrink(volume, 2.0)
+    labels = resample_labels(volume, small.grid.moved(np.diag([1.013, 0.99, 1.007, 1])))
+    with mock.patch("btrsuper.imaging.resampling.SLAB_VOXELS", 100):
+        assert np.allclose(shrink(same, 2.0).array, small.array, atol=1e-2)
+        assert np.mean(resample_labels(same, labels.grid, "F").array == labels.array) > 0.995

@@ -11,6 +11,7 @@ from torch.nn import functional
 from btrsuper.imaging.volume import Grid, Volume, transform
 
 Interpolation = Literal["bilinear", "nearest"]
+SLAB_VOXELS = 4_000_000  # larger images are worked through in slabs, which bounds the memory and spares the zeros
 
 
 def as_tensor(array: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
@@ -59,13 +60,16 @@ def resample(volume: Volume, grid: Grid, mode: Interpolation = "bilinear", paddi
     return Volume(values.astype(volume.array.dtype) if mode == "nearest" else values, grid.affine)
 
 
-def resample_labels(labels: Volume, grid: Grid) -> Volume:
+def resample_labels(labels: Volume, grid: Grid, order: Literal["C", "F"] = "C") -> Volume:
     """Nearest-neighbour resampling that visits only the neighbourhood of the labelled voxels."""
-    array = np.zeros(grid.shape, labels.array.dtype)
+    array = np.zeros(grid.shape, labels.array.dtype, order)
     if labels.array.any():
         labelled = labels.tight()
-        box = grid.box_around(labelled.grid.corners_mm)
-        array[box] = resample(labelled, grid.cropped(box), "nearest").array
+        x, y, z = box = grid.box_around(labelled.grid.corners_mm)
+        thickness = SLAB_VOXELS // array[box][0].size + 1
+        for start in range(x.start, x.stop, thickness):
+            slab = slice(start, min(start + thickness, x.stop)), y, z
+            array[slab] = resample(labelled, grid.cropped(slab), "nearest").array
     return Volume(array, grid.affine)
 
 
@@ -98,8 +102,24 @@ def shrink(volume: Volume, spacing_mm: float, blur_mm: float | None = None) -> V
         count = max(int(size / step + 0.75), 1)
         centres = (size - 1) / 2 + step * (np.arange(count) - (count - 1) / 2)
         to_source[axis, [axis, 3]] = step, centres[0]
-        matrices.append(as_tensor(gaussian_matrix(size, blur_mm / own_mm, centres)))
-    return Volume(filter_axes(as_tensor(volume.array), matrices).numpy(), volume.affine @ to_source)
+        matrices.append(gaussian_matrix(size, blur_mm / own_mm, centres))
+    return Volume(_filtered(volume.array, matrices), volume.affine @ to_source)
+
+
+def _filtered(array: np.ndarray, matrices: list[np.ndarray]) -> np.ndarray:
+    """As `filter_axes`, but in the order in which the voxels lie in memory: turning a large image is the slow part."""
+    if array.ndim > 3:
+        return np.stack([_filtered(channel, matrices) for channel in array])
+    order = np.argsort(-np.abs(array.strides), kind="stable")
+    array = array.transpose(order)
+    steps = [slice(None, None, -1 if stride < 0 else 1) for stride in array.strides]
+    array = array[*steps]
+    first, *others = (as_tensor(matrices[axis][:, step]) for axis, step in zip(order, steps, strict=True))
+    slabs = []
+    for rows in first.chunk(array.size // SLAB_VOXELS + 1):
+        low, high = rows.any(0).nonzero()[[0, -1], 0].tolist()
+        slabs.append(filter_axes(as_tensor(array[low : high + 1]), [rows[:, low : high + 1], *others]))
+    return np.ascontiguousarray(torch.cat(slabs).numpy().transpose(np.argsort(order)))
 
 
 def antialiased(volume: Volume, spacing_mm: float) -> Volume:

@@ -225,6 +225,11 @@ class Result(Record):
         assert self.lesions
         return self.lesions[0]
 
+    def was_moved(self, index: int = 0) -> bool:
+        """Whether the reader has put a lesion elsewhere, so that the atlas's list of its neighbours is void."""
+        now, found = ((result.lesions or [])[index] for result in (self, self.automatic or self))
+        return (now.side, now.location) != (found.side, found.location)
+
     def as_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
 

@@ -192,10 +192,7 @@ def _composition(result: Result, makeup: Makeup) -> Iterator[Sentence]:
 
 
 def _reach(result: Result) -> Iterator[Sentence]:
-    lesion, deep_white = result.dominant, stated(result, "F21")
-    # Once the reader has moved the lesion, the atlas's list of its neighbours no longer applies.
-    found = (result.automatic or result).dominant
-    moved = (lesion.side, lesion.location) != (found.side, found.location)
+    lesion, deep_white, moved = result.dominant, stated(result, "F21"), result.was_moved()
     parts = [] if moved else [*lesion.lobes, *lesion.deep_structures]
     parts = [
         part for part in parts if part.name != lesion.location and (part.name not in _DEEP_WHITE or deep_white == YES)

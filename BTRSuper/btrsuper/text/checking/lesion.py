@@ -247,9 +247,8 @@ class LesionJudge:
 
     @cached_property
     def parts(self) -> list[tuple[str, Side | None]]:
-        """The epicentre first. Once the reader has moved a lesion, the atlas's list of its neighbours is void."""
-        lesion, automatic = self.lesion, ((self.result.automatic or self.result).lesions or [])[self.index]
-        moved = (lesion.side, lesion.location) != (automatic.side, automatic.location)
+        """The epicentre first."""
+        lesion, moved = self.lesion, self.result.was_moved(self.index)
         reached = [] if moved else [(part.name, part.side) for part in (*lesion.lobes, *lesion.deep_structures)]
         return [(lesion.location or "", lesion.side), *reached]
 

@@ -38,9 +38,10 @@ def test_a_healthy_head_has_no_lesion_and_no_shift(clinical):
 
 
 def test_a_dicom_t1c_alone(clinical):
-    """The schwannoma is in the left cerebellopontine angle. The model may miss it, and must invent no other."""
+    """The schwannoma is in the left cerebellopontine angle, and about 2 cm across."""
     result = btrsuper.analyze(clinical("VS-SEG-001"))
-    assert all(lesion.side == "left" and lesion.location in ("cerebellum", "brainstem") for lesion in result.lesions)
+    [lesion] = result.lesions
+    assert lesion.side == "left" and lesion.location in ("cerebellum", "brainstem") and 2 < lesion.volumes_ml.core < 5
     assert (result.volumes_ml.edema, result.patient.study_date) == (None, "1994-09-04")
     assert "no significant midline shift" in str(draft_findings(result))
 

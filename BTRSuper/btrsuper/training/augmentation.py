@@ -18,7 +18,6 @@ ON_TUMOUR = {Stage.COARSE: 0.5, Stage.FINE: 0.85}  # the share of patches centre
 ROTATION_SD_DEGREES = 9
 SCALES = (0.75, 1.3)
 SLICE_THICKNESS_MM = (2.5, 6.5)
-SHADING_SD = (0.03, 0.2)  # a coil can make the cerebellum as bright as a mass that enhances
 CHANCE = {"thick": 0.15, "bias": 0.4, "contrast": 0.5, "noise": 0.2, "mask": 0.15, "drop": 0.3}
 SHORT_PROTOCOLS = ((Sequence.T1C, Sequence.FLAIR), (Sequence.T1C,))
 
@@ -41,7 +40,7 @@ def degraded(case: Case, grid: Grid, stage: Stage, rng: Generator) -> Tensor:
     for channel in range(BRAIN):
         image = patch[channel]
         if happens["bias"]:
-            image *= smooth_noise(grid.shape, 3, rng).mul(rng.uniform(*SHADING_SD)).exp()
+            image *= smooth_noise(grid.shape, 3, rng).mul(0.08).exp()
         if happens["contrast"]:
             gamma = np.exp(rng.normal(0, 0.2))
             image.clamp_(min=0).pow_(gamma)

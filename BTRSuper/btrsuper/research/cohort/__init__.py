@@ -1,0 +1,1 @@
+"""Many studies through the one pipeline, on Dask."""

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping
 from itertools import starmap
-from typing import Any
+from typing import Any, TextIO
 
 from btrsuper.result import Feature, Result
 from btrsuper.text.findings import SYNTHETIC, identification
@@ -14,7 +15,9 @@ from btrsuper.vocabulary import Status
 EXTRA_AXIAL = "The dominant mass looks extra-axial. VASARI is made for gliomas and may not apply to it."
 
 _UNITS = {"ml": " mL", "mm": " mm", "mm2": " sq mm", "percent": "%"}
-_FROM_VASARI = {
+# A spreadsheet that expects another separator starts a new cell after a semicolon, a tab or a line break.
+_FORMULA = re.compile(r'(^|[;\t\n])(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
+FROM_VASARI = {
     "proportion_necrosis": "F7",
     "proportion_enhancing": "F5",
     "proportion_edema": "F14",
@@ -52,7 +55,7 @@ def btreport_features(result: Result) -> dict[str, Feature]:
             result.registration.reason or limit,
         ),
         "number_of_lesions": feature(None if lesions is None else len(lesions), limit),
-        **{name: result.vasari[key] for name, key in _FROM_VASARI.items()},
+        **{name: result.vasari[key] for name, key in FROM_VASARI.items()},
         "level_of_max_shift": feature(peak and peak.level, result.midline.reason),
         "max_shift": feature(peak and f"{peak.shift_mm} mm {peak.direction}", result.midline.reason),
         **{
@@ -120,14 +123,17 @@ def as_csv(rows: Iterable[Mapping[str, str]], result: Result) -> str:
         title.lower().replace(" ", "_"): known.get(title, "") for title in ("Patient", "Study", "Study date", "Series")
     }
     about["notice"] = f"{SYNTHETIC} {result.notice}" if result.provenance.synthetic else result.notice
-    table = [{name: _inert(cell) for name, cell in {**row, **about}.items()} for row in rows]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(table[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(table)
+    table, text = [{**row, **about} for row in rows], io.StringIO()
+    write_csv(text, table[0], table)
     return text.getvalue()
 
 
-def _inert(cell: str) -> str:
-    """Keep a spreadsheet from running text as a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
+def write_csv(file: TextIO, columns: Iterable[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    """Row by row. Numbers stay numbers, None is an empty cell, and no text can run as a formula."""
+    columns, writer = list(columns), csv.writer(file, lineterminator="\n")
+    writer.writerow(map(_inert, columns))
+    writer.writerows([_inert(row.get(name)) for name in columns] for row in rows)
+
+
+def _inert(cell: Any) -> Any:
+    return _FORMULA.sub(r"\1'", re.sub(r"\r\n?", "\n", cell)) if isinstance(cell, str) else cell

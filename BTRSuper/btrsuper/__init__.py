@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from btrsuper.export.dicom import export_dicom
     from btrsuper.overrides import override
     from btrsuper.pipeline import analyze
+    from btrsuper.research.cohort.run import analyze_cohort
     from btrsuper.result import Result
     from btrsuper.reworded import reword
     from btrsuper.text.checking import check_report
@@ -31,6 +32,7 @@ _MODULES = {
     "Result": "result",
     "Server": "text.llm.client",
     "analyze": "pipeline",
+    "analyze_cohort": "research.cohort.run",
     "btreport_features": "text.tables",
     "check_report": "text.checking",
     "draft_findings": "text.findings",
@@ -46,6 +48,7 @@ __all__ = [
     "Result",
     "Server",
     "analyze",
+    "analyze_cohort",
     "btreport_features",
     "check_report",
     "draft_findings",

@@ -1,7 +1,48 @@
 """Commands that work on many studies or reports."""
 
-from btrsuper.commands.options import Commands
+import argparse
+from pathlib import Path
+
+from btrsuper.commands import reports
+from btrsuper.commands.options import LABELS_HELP, Commands, computing, positive
+from btrsuper.errors import InputError
+
+SOME_FAILED = 1  # the exit status
 
 
 def add(commands: Commands) -> None:
-    pass
+    _add_cohort(commands)
+
+
+def _add_cohort(commands: Commands) -> None:
+    cohort = commands.add_parser("cohort", parents=[computing()], help="analyse many studies into one table")
+    cohort.add_argument("root", metavar="ROOT", help="a folder of studies, or a CSV or Excel list of them")
+    cohort.add_argument("-o", "--out", type=Path, required=True, help="output folder; cases that are up to date stay")
+    cohort.add_argument("--masks", action="store_true", help="measure each study's mask instead of running the model")
+    cohort.add_argument("--labels", metavar="MAP", help=LABELS_HELP)
+    cohort.add_argument("--weights", metavar="P", help="a weights file or model folder (default: the bundled weights)")
+    cohort.add_argument("--workers", type=positive, metavar="N", help="local processes (default: one a core, up to 8)")
+    cohort.add_argument("--scheduler", metavar="ADDRESS", help="a running Dask scheduler, as in tcp://host:8786")
+    reports.add_drafting_options(cohort)
+    cohort.set_defaults(run=_cohort)
+
+
+def _cohort(options: argparse.Namespace) -> int:
+    from btrsuper.research.cohort.cases import INDEX
+    from btrsuper.research.cohort.run import analyze_cohort
+    from btrsuper.reworded import read_examples
+
+    summary = analyze_cohort(
+        options.root,
+        options.out,
+        **{name: getattr(options, name) for name in ("masks", "labels", "weights", "device", "workers", "scheduler")},
+        server=reports.server_of(options),
+        examples=read_examples(options.llm_examples) if options.llm_examples else (),
+        prompt=options.llm_prompt or "long",
+        progress=not options.quiet,
+    )
+    if not summary.analysed and not summary.up_to_date:
+        case, reason = next(iter(summary.failed.items()))
+        raise InputError(f"Every case failed, beginning with {case}: {reason}")
+    print(f"Cases: {summary}. Check them in {options.out / INDEX}")
+    return SOME_FAILED if summary.failed else 0

@@ -12,7 +12,8 @@ from btrsuper.result import Record
 from btrsuper.vocabulary import Scan
 
 FORMAT = 1
-CASE = "case.json"
+CASE, FAILURE = "case.json", "failure.txt"
+THUMBNAIL, CLINICAL_REPORT = "thumbnail.jpg", "clinical_report.txt"
 
 
 class CaseRecord(Record):
@@ -26,6 +27,9 @@ class CaseRecord(Record):
     labels: str | None = None
     fingerprint: str = ""  # of the inputs, the weights and the settings
     written: dict[str, str] = {}  # digests of the files that a reader could edit in place
+    wording: str = ""  # the fingerprint of the LLM settings that `llm_findings` was drafted with
+    llm_model: str = ""
+    llm_findings: str = ""
 
     @property
     def images(self) -> dict[Scan, Path | Channel]:
@@ -56,5 +60,5 @@ def finished(out: str | PathLike[str]) -> Iterator[tuple[Path, CaseRecord]]:
     if not Path(out).is_dir():
         raise InputError(f"{out} is not a folder; give the output folder of `btrsuper cohort`.")
     for folder in sorted(Path(out).iterdir()):
-        if not folder.name.startswith(".") and (folder / CASE).is_file():
+        if not folder.name.startswith(".") and (folder / CASE).is_file() and not (folder / FAILURE).exists():
             yield folder, CaseRecord.load(folder)

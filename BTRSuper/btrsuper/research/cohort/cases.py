@@ -1,0 +1,39 @@
+"""What a cohort run is asked to do: its cases, and the settings that they share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from btrsuper.text.llm.client import Server
+from btrsuper.vocabulary import Scan
+
+MARKER, LOCK = "cohort.json", ".lock"
+INDEX, FEATURES, FAILURES = "index.html", "features.csv", "failures.csv"
+DATASET, DATASET_CARD, CLINICAL_REPORTS = "dataset.jsonl", "README.md", "clinical_reports.json"
+COHORT_FILES = (MARKER, INDEX, FEATURES, FAILURES, DATASET, DATASET_CARD, CLINICAL_REPORTS)
+
+
+@dataclass(frozen=True)
+class Case:
+    """`name` is its id and the name of its output folder. The rest is as `analyze` takes it, with absolute paths."""
+
+    name: str
+    study: Path | None = None
+    scans: Mapping[Scan, Path] = field(default_factory=dict)
+    mask: Path | None = None
+    labels: str | None = None
+    about: Mapping[str, str | float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Settings:
+    out: Path
+    masks: bool
+    labels: str | None
+    weights: Path | None
+    weights_digest: str
+    device: str
+    server: Server | None
+    examples: tuple[str, ...]
+    prompt: str
+    version: str

@@ -12,6 +12,7 @@ SOME_FAILED = 1  # the exit status
 
 def add(commands: Commands) -> None:
     _add_cohort(commands)
+    _add_survival(commands)
 
 
 def _add_cohort(commands: Commands) -> None:
@@ -25,6 +26,28 @@ def _add_cohort(commands: Commands) -> None:
     cohort.add_argument("--scheduler", metavar="ADDRESS", help="a running Dask scheduler, as in tcp://host:8786")
     reports.add_drafting_options(cohort)
     cohort.set_defaults(run=_cohort)
+
+
+def _add_survival(commands: Commands) -> None:
+    survival = commands.add_parser("survival", help="test a cohort's features against survival")
+    survival.add_argument("table", metavar="FEATURES", help="a CSV or Excel table, or the output folder of `cohort`")
+    survival.add_argument("clinical", nargs="?", metavar="CLINICAL", help="the follow-up, unless FEATURES holds it")
+    survival.add_argument("-o", "--out", type=Path, required=True, help="folder for survival.html and survival.csv")
+    columns = survival.add_argument_group("columns", "Usual names are recognised, in any letter case.")
+    columns.add_argument("--id", dest="id_column", metavar="COLUMN", help="the ids that join the tables")
+    columns.add_argument("--time", metavar="COLUMN", help="time to the event or to the last follow-up")
+    columns.add_argument("--event", metavar="COLUMN", help="whether the event was seen: 1 or 0, dead or alive")
+    columns.add_argument("--event-value", metavar="X", help="the value that means the event, in any other coding")
+    tests = survival.add_argument_group("tests", "NAMES are columns, with commas between; * stands for anything.")
+    for option, meaning in {
+        "--features": "what to test (default: every feature in FEATURES)",
+        "--absolute": "signed columns to take without their sign",
+        "--adjust": "covariates of every Cox model, as in age,idh",
+    }.items():
+        tests.add_argument(option, type=_names, action="extend", default=[], metavar="NAMES", help=meaning)
+    tests.add_argument("--strata", metavar="COLUMN", help="groups with their own baseline hazard, such as hospitals")
+    tests.add_argument("--correction", choices=["fdr", "holm"], default="fdr", help="default: fdr (Benjamini-Hochberg)")
+    survival.set_defaults(run=_survival)
 
 
 def _cohort(options: argparse.Namespace) -> int:
@@ -46,3 +69,14 @@ def _cohort(options: argparse.Namespace) -> int:
         raise InputError(f"Every case failed, beginning with {case}: {reason}")
     print(f"Cases: {summary}. Check them in {options.out / INDEX}")
     return SOME_FAILED if summary.failed else 0
+
+
+def _survival(options: argparse.Namespace) -> None:
+    from btrsuper.research.survival.run import PAGE, analyze_survival
+
+    survival = analyze_survival(**{name: value for name, value in vars(options).items() if name != "run"})
+    print(f"{survival}\nPlots and hazard ratios: {options.out / PAGE}")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

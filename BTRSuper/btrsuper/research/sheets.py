@@ -83,7 +83,7 @@ class Sheet:
         return _decimal_marks(cell for cells in self.columns.values() for cell in cells)
 
 
-def read_sheet(path: Path, expected: Collection[str]) -> Sheet:
+def read_sheet(path: Path, expected: Collection[str], option: str | None = None) -> Sheet:
     """The header is the first full row with one of the `expected` names, of which the first is the usual one."""
     expected_keys, excel = set(map(column_key, expected)), path.suffix.lower() in (".xlsx", ".xlsm")
     if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers"):
@@ -100,7 +100,8 @@ def read_sheet(path: Path, expected: Collection[str]) -> Sheet:
         separator = max(headers, key=lambda mark: _width(headers[mark][0][1]) if headers[mark] else 0)
         rows = _from_header(_all_rows(path, text, separator), expected_keys)
     if not rows:
-        raise InputError(f"{path} has no header row with a column `{next(iter(expected))}`; name the columns.")
+        remedy = f"name the right one with {option}" if option else "add one"
+        raise InputError(f"{path} has no column `{next(iter(expected))}`; {remedy}.")
     return _sheet(path, rows, separator)
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from btrsuper.overrides import override
     from btrsuper.pipeline import analyze
     from btrsuper.research.cohort.run import analyze_cohort
+    from btrsuper.research.survival.run import analyze_survival
+    from btrsuper.research.topics.run import find_topics
     from btrsuper.result import Result
     from btrsuper.reworded import reword
     from btrsuper.text.checking import check_report
@@ -33,11 +35,13 @@ _MODULES = {
     "Server": "text.llm.client",
     "analyze": "pipeline",
     "analyze_cohort": "research.cohort.run",
+    "analyze_survival": "research.survival.run",
     "btreport_features": "text.tables",
     "check_report": "text.checking",
     "draft_findings": "text.findings",
     "draft_with_llm": "text.llm.drafting",
     "export_dicom": "export.dicom",
+    "find_topics": "research.topics.run",
     "override": "overrides",
     "parse_report": "text.parsing",
     "redraft": "documents",
@@ -49,11 +53,13 @@ __all__ = [
     "Server",
     "analyze",
     "analyze_cohort",
+    "analyze_survival",
     "btreport_features",
     "check_report",
     "draft_findings",
     "draft_with_llm",
     "export_dicom",
+    "find_topics",
     "override",
     "parse_report",
     "redraft",

@@ -13,6 +13,7 @@ SOME_FAILED = 1  # the exit status
 def add(commands: Commands) -> None:
     _add_cohort(commands)
     _add_survival(commands)
+    _add_topics(commands)
 
 
 def _add_cohort(commands: Commands) -> None:
@@ -50,6 +51,18 @@ def _add_survival(commands: Commands) -> None:
     survival.set_defaults(run=_survival)
 
 
+def _add_topics(commands: Commands) -> None:
+    topics = commands.add_parser("topics", help="rank what reports speak of, and say which features cover it")
+    topics.add_argument("reports", metavar="REPORTS", help=reports.REPORTS_HELP)
+    topics.add_argument("-o", "--out", type=Path, required=True, help="folder for topics.html and its tables")
+    topics.add_argument("--distance", type=float, metavar="D", help="cosine distance that parts topics (default: 0.4)")
+    topics.add_argument("--top", type=positive, metavar="N", help="topics on the page (default: 35)")
+    topics.add_argument("--embedder", metavar="MODEL", help="a model's name or folder (default: all-MiniLM-L6-v2)")
+    llm = reports.add_server_options(topics, "name the topics with a language model")
+    llm.add_argument("--llm-claims", action="store_true", help="also divide the reports into claims with it")
+    topics.set_defaults(run=_topics)
+
+
 def _cohort(options: argparse.Namespace) -> int:
     from btrsuper.research.cohort.cases import INDEX
     from btrsuper.research.cohort.run import analyze_cohort
@@ -76,6 +89,17 @@ def _survival(options: argparse.Namespace) -> None:
 
     survival = analyze_survival(**{name: value for name, value in vars(options).items() if name != "run"})
     print(f"{survival}\nPlots and hazard ratios: {options.out / PAGE}")
+
+
+def _topics(options: argparse.Namespace) -> None:
+    from btrsuper.research.topics.run import PAGE, find_topics
+
+    given = {name: value for name in ("distance", "top", "embedder") if (value := getattr(options, name)) is not None}
+    server = reports.server_of(options)
+    topics = find_topics(options.reports, options.out, **given, server=server, llm_claims=options.llm_claims)
+    for topic in topics.shown:
+        print(f"{topic.rank:3} {len(topic.claims):5}  {topic.covered:6}  {topic.name[:90]}")
+    print(f"\n{topics}\nExamples and features: {options.out / PAGE}")
 
 
 def _names(text: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
-from btrsuper.result import Feature, Result
+from btrsuper.result import Feature, Result, Ventricles
 from btrsuper.text.tables import FROM_VASARI, btreport_features, value_text
 from btrsuper.vocabulary import Detail, Status
 
@@ -43,7 +43,7 @@ PAPER = (
     *("level_of_max_shift", "max_shift", "asymmetric_ventricles", "enlarged_ventricles"),
 )
 BOOKKEEPING = ("segmentation", "sequences", "estimated", "edited", "warnings", "notice")
-COLUMNS = ("case", *PAPER, *_NUMBERS, *_TEXTS, *_LESION, *_VASARI, "age", *_PATIENT, *BOOKKEEPING)
+COLUMNS = ("case", *PAPER, *_NUMBERS, *_TEXTS, "effaced_ventricles", *_LESION, *_VASARI, "age", *_PATIENT, *BOOKKEEPING)
 NUMERIC = frozenset(name for name in COLUMNS if name.endswith(("_ml", "_mm"))) | {"number_of_lesions", "age"}
 
 
@@ -57,6 +57,7 @@ def feature_row(case: str, result: Result) -> dict[str, Any]:
         **{name: _cell(name, feature) for name, feature in features.items()},
         **{name: _at(result, place) for name, place in (_NUMBERS | _TEXTS).items()},
         **{name: _at(size, axis) for name, axis in _LESION.items()},
+        "effaced_ventricles": _effaced(result.ventricles),
         "age": None if age is None else min(age, OLDEST),
         **{name: getattr(result.patient, name) for name in _PATIENT},
         "segmentation": "none" if provenance.detail is Detail.NONE else provenance.segmentation,
@@ -80,6 +81,13 @@ def _warnings(result: Result) -> Iterator[str]:
         "synthetic study": provenance.synthetic,
     }
     yield from (doubt for doubt, holds in doubts.items() if holds)
+
+
+def _effaced(ventricles: Ventricles) -> str | None:
+    states = [*((one.side.value, one.effaced) for one in ventricles.horns), ("fourth", ventricles.fourth_effaced)]
+    if all(effaced is None for _, effaced in states):
+        return None
+    return "; ".join(sorted({name for name, effaced in states if effaced})) or "none"
 
 
 def _cell(name: str, feature: Feature) -> str | float | None:

@@ -1,0 +1,23 @@
+"""A topic's name from a language model."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from btrsuper.research.topics.clusters import ReportTopic
+from btrsuper.text.llm.client import ReplyError, Server
+from btrsuper.text.llm.prompts import prompt
+
+EXAMPLES, LONGEST_NAME = 12, 80
+
+
+class _Name(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    name: str = Field(min_length=1, max_length=LONGEST_NAME)
+
+
+def name_with(server: Server, topic: ReportTopic) -> None:
+    """A reply that is of no use leaves the central claim as the name."""
+    try:
+        name = server.structured([prompt("topic", claims=topic.examples(EXAMPLES))], _Name).name
+    except ReplyError:
+        return
+    topic.name, topic.named_by = " ".join("".join(c if c.isprintable() else " " for c in name).split()), server.model

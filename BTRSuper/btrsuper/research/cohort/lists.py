@@ -6,9 +6,10 @@ from pathlib import Path
 from btrsuper.errors import InputError
 from btrsuper.research.cohort.cases import COHORT_FILES, Case
 from btrsuper.research.cohort.metadata import ABOUT
-from btrsuper.research.sheets import IDS, Sheet, is_missing, is_number, read_sheet
+from btrsuper.research.sheets import Sheet, is_missing, is_number, read_sheet
 from btrsuper.vocabulary import SCANS
 
+_IDS = ("case", "case_id", "id", "subject_id", "subject", "participant_id")  # never the hospital's `patient_id`
 _STUDY = ("study", "folder", "path", "study_folder", "directory")
 _MASK = ("mask", "seg", "segmentation")
 _OTHER_NAMES = {"t1": ("t1n", "t1w"), "t1c": ("t1ce", "t1gd"), "t2": ("t2w",), "flair": ("t2f", "t2_flair")}
@@ -32,7 +33,7 @@ def cases_in(path: Path) -> list[Case]:
     ages = _ages(sheet)
     for index in range(len(sheet.row_numbers)):
         study = place(_STUDY, index)
-        name = cell(IDS, index) if sheet.find(IDS) else study.name if study else ""
+        name = cell(_IDS, index) if sheet.find(_IDS) else study.name if study else ""
         if not _FOLDER_NAME.fullmatch(name) or name.casefold() in map(str.casefold, COHORT_FILES):
             raise InputError(f"{sheet.where(index)}: {name!r} cannot name a folder; give each row an id in `case`.")
         if name.casefold() in cases:

@@ -1,0 +1,294 @@
+import csv
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tracemalloc
+
+import psutil
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+from filelock import FileLock
+from PIL import Image
+
+import btrsuper
+from btrsuper import documents
+from btrsuper.cli import main
+from btrsuper.research.cohort import cluster, job
+from btrsuper.research.cohort.collation import collate
+from btrsuper.research.cohort.features import COLUMNS, NUMERIC, PAPER
+from btrsuper.research.cohort.record import CaseRecord, finished
+from btrsuper.research.sheets import IDS, read_sheet
+from btrsuper.text.parsing import read_reports
+from btrsuper.vocabulary import Step
+from llm_stub import serving
+
+GOOD, BAD = "=007 <b>&", "broken"
+METADATA = {"Clinical Report": "Patient: Jane Roe. A right frontal mass.", "Age": 93, "idh_status": 0.0, "Name": "Roe"}
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def first_run(synthetic, tmp_path_factory):
+    """The command itself on BTReport's layout, with one good case and one that is cut short."""
+    top = tmp_path_factory.mktemp("cohort")
+    for case in (GOOD, BAD):
+        (top / "root" / case).mkdir(parents=True)
+        shutil.copy(synthetic / "synthetic_t1.nii.gz", top / "root" / case / "Roe-t1n.nii.gz")
+        shutil.copy(synthetic / "synthetic_true_mask.nii.gz", top / "root" / case / "Roe-seg.nii.gz")
+    os.truncate(top / "root" / BAD / "Roe-t1n.nii.gz", 5000)
+    (top / "root" / GOOD / "metadata.json").write_text(json.dumps(METADATA))
+    command = [sys.executable, "-m", "btrsuper", "cohort", top / "root", "-o", top / "out", "--masks", "--workers", "1"]
+    return top, subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def in_process():
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, host="127.0.0.1", dashboard_address=None
+    ) as c:
+        yield c
+
+
+@pytest.fixture
+def again(first_run, in_process, tmp_path, monkeypatch):
+    """Runs on a copy of the first run, where `analyze` only writes the first run's files again."""
+    shutil.copytree(first_run[0], tmp_path, dirs_exist_ok=True)
+    shutil.rmtree(tmp_path / "root" / BAD)
+
+    def replay(study, out, progress, **options):
+        documents.check_destination(out)
+        run.meanwhile()
+        progress(Step.WRITE)
+        out.mkdir(exist_ok=True)
+        for name in documents.OUTPUTS:
+            shutil.copy(first_run[0] / "out" / GOOD / name, out)
+
+    def run(**options):
+        options = {"masks": True, "scheduler": in_process, "progress": False} | options
+        return btrsuper.analyze_cohort(tmp_path / "root", tmp_path / "out", **options)
+
+    run.study, run.folder, run.meanwhile = tmp_path / "root" / GOOD, tmp_path / "out" / GOOD, lambda: None
+    monkeypatch.setattr(job, "analyze", replay)
+    return run
+
+
+def test_a_bad_case_is_recorded_and_the_good_one_measured(first_run):
+    top, ran = first_run
+    assert (ran.returncode, "1 analysed, 0 up to date, 1 failed" in ran.stdout) == (1, True), ran.stderr
+    assert "2/2 cases" in ran.stderr and "left" in ran.stderr and "Traceback" not in ran.stderr
+    assert rows_of(top / "out/failures.csv") == [{"case": BAD, "step": "Reading the study"}]
+    assert "Roe-t1n.nii.gz" in (top / "out" / BAD / "failure.txt").read_text(encoding="utf-8")
+
+    [row] = rows_of(top / "out/features.csv")
+    assert (row["side_of_epicentre"], row["tumour_location"], row["shift_direction"]) == (
+        "right",
+        "frontal",
+        "leftward",
+    )
+    assert float(row["shift_mm"]) == pytest.approx(7, abs=0.5) and float(row["lesion_ap_mm"]) == pytest.approx(
+        40, abs=2
+    )
+    assert (row["case"], row["age"], row["idh"], row["segmentation"]) == (f"'{GOOD}", "90", "0", "mask")
+    assert tuple(btrsuper.btreport_features(btrsuper.Result.load(top / "out" / GOOD))) == PAPER and len(PAPER) == 22
+    assert read_sheet(top / "out/features.csv", IDS).columns["case"] == [GOOD]
+    [(folder, record)] = finished(top / "out")
+    assert (folder.name, record.case, record.images) == (GOOD, GOOD, {"t1": top / "root" / GOOD / "Roe-t1n.nii.gz"})
+
+
+def test_the_cohorts_own_files_name_no_patient_and_the_index_shows_each_case(first_run):
+    out = first_run[0] / "out"
+    assert not [path.name for path in out.iterdir() if path.is_file() and b"Roe" in path.read_bytes()]
+    assert read_reports(out / "clinical_reports.json")[GOOD].endswith("A right frontal mass.")
+    page = (out / "index.html").read_text(encoding="utf-8")
+    assert GOOD not in page and 'src="./%3D007%20%3Cb%3E%26/thumbnail.jpg"' in page and "broken/failure.txt" in page
+    with Image.open(out / GOOD / "thumbnail.jpg") as picture:
+        assert picture.convert("L").getextrema()[1] > 200
+
+
+def test_the_data_set_holds_each_column_in_one_type(first_run):
+    [entry] = map(json.loads, (first_run[0] / "out/dataset.jsonl").read_text(encoding="utf-8").splitlines())
+    assert entry["case"] == GOOD and "leftward midline shift" in entry["findings"]
+    assert all(isinstance(entry[name], (float | int if name in NUMERIC else str) | None) for name in COLUMNS)
+
+
+def test_datasets_loads_the_output_folder(first_run, tmp_path):
+    datasets = pytest.importorskip("datasets", reason="needs `pip install datasets`")
+    loaded = datasets.load_dataset(str(first_run[0] / "out"), split="train", cache_dir=str(tmp_path))
+    assert loaded[0]["case"] == GOOD and loaded.features["sex"].dtype == "string"
+
+
+def test_a_copied_cohort_is_up_to_date_and_its_record_follows_the_inputs(again):
+    written = (again.folder / "result.json").stat().st_mtime_ns
+    assert again().up_to_date == [GOOD]
+    assert (again.folder / "result.json").stat().st_mtime_ns == written
+    assert CaseRecord.load(again.folder).images["t1"].parent == again.study
+
+
+def append(path):
+    path.write_bytes(path.read_bytes() + b"\0")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda run: append(run.study / "Roe-t1n.nii.gz"),
+        lambda run: append(run.study / "Roe-seg.nii.gz"),
+        lambda run: shutil.copy(run.study / "Roe-t1n.nii.gz", run.study / "flair.nii.gz"),
+        lambda run: (run.study / "metadata.json").write_text('{"age": 50}'),
+        lambda run: (run.study / "dataset.json").write_text('{"labels": {"edema": 1}}'),
+        lambda run: (run.folder / "case.json").unlink(),
+        lambda run: (run.folder / "report.html").unlink(),
+        lambda run: os.truncate(run.folder / "result.json", 100),
+    ],
+)
+def test_a_case_whose_inputs_changed_or_whose_folder_is_unfinished_is_done_again_once(again, change):
+    change(again)
+    assert (again().analysed, again().up_to_date) == ([GOOD], [GOOD])
+
+
+def test_other_labels_weights_or_version_make_a_case_out_of_date(again, tmp_path, monkeypatch):
+    monkeypatch.setattr(job, "_check_setup", lambda settings, needs_model: None)
+    (weights := tmp_path / "model").mkdir()
+    assert again(labels="1=edema,2=necrosis,3=enhancing").analysed == again(masks=False).analysed == [GOOD]
+    for content in ("early", "late"):
+        (weights / "checkpoint.pth").write_text(content)
+        assert again(masks=False, weights=weights).analysed == again(masks=False, weights=weights).up_to_date == [GOOD]
+    for module in ("job", "run"):
+        monkeypatch.setattr(f"btrsuper.research.cohort.{module}.__version__", "99")
+    assert again(masks=False, weights=weights).analysed == [GOOD]
+
+
+@pytest.mark.parametrize("during_the_run", [False, True])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda folder: btrsuper.redraft(folder, {"shift_mm": 9}),
+        lambda folder: (folder / "findings.txt").write_text("My own words."),
+        lambda folder: append(folder / "segmentation.nii.gz"),
+    ],
+)
+def test_a_readers_edits_are_never_overwritten(again, edit, during_the_run):
+    edited = {}
+
+    def contents():
+        return {name: (again.folder / name).read_bytes() for name in documents.OUTPUTS}
+
+    def reader():
+        edit(again.folder)
+        edited.update(contents())
+
+    if during_the_run:
+        again.meanwhile = reader
+    else:
+        reader()
+    assert "reader's edits" in again(labels="1=edema").failed[GOOD]
+    assert contents() == edited and not rows_of(again.folder.parent / "features.csv")
+    assert not list(finished(again.folder.parent))
+    assert again().up_to_date == [GOOD] and contents() == edited and list(finished(again.folder.parent))
+
+
+def test_an_override_reaches_the_table(again):
+    btrsuper.redraft(again.folder, {"shift_mm": 9})
+    again()
+    [row] = rows_of(again.folder.parent / "features.csv")
+    assert (row["shift_mm"], "shift_mm" in row["edited"]) == ("9.0", True)
+
+
+def test_a_language_model_words_finished_cases_without_analysing_them_again(again):
+    def entry():
+        return json.loads((again.folder.parent / "dataset.jsonl").read_bytes())
+
+    plain = (again.folder / "findings.txt").read_bytes()
+    with serving((500, {}), str(btrsuper.draft_findings(btrsuper.Result.load(again.folder)))) as stub:
+        for model in (None, "stub", "stub"):  # it fails, it answers, and then it is not asked
+            assert again(server=btrsuper.Server(stub.url, "stub")).up_to_date == [GOOD]
+            assert entry()["llm_model"] == model
+    assert len(stub.requests) == 2 and "Worded by: stub" in entry()["llm_findings"]
+    again()
+    assert entry()["llm_findings"] is None and (again.folder / "findings.txt").read_bytes() == plain
+
+
+def test_a_missing_mask_or_an_error_of_ours_fails_only_its_case(again):
+    shutil.copytree(again.study, again.study.with_name("unlucky"))
+    shutil.copytree(again.study, again.study.with_name("unmasked"), ignore=shutil.ignore_patterns("*seg*"))
+    again.meanwhile = lambda: 1 / 0
+    summary = again()
+    assert summary.up_to_date == [GOOD] and "has no mask" in summary.failed["unmasked"]
+    assert "Traceback" in (again.folder.with_name("unlucky") / "failure.txt").read_text()
+
+
+def test_what_every_case_would_meet_ends_the_run(again):
+    with pytest.raises(btrsuper.InputError, match="weights"):
+        again(masks=False, weights=again.study / "Roe-t1n.nii.gz")
+    with FileLock(again.folder.parent / ".lock"), pytest.raises(btrsuper.InputError, match="another run"):
+        again()
+    assert list(finished(again.folder.parent))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("absent -o new", "does not exist"),
+        ("root -o root", "holds the studies"),
+        ("root -o .", "is not a cohort's output"),
+        ("root -o new --labels 1=edema", "add --masks"),
+        ("root -o new --workers 2 --scheduler tcp://127.0.0.1:{port}", "drop"),
+        ("root -o new --scheduler tcp://127.0.0.1:{port}", "No Dask scheduler answers"),
+    ],
+)
+def test_bad_input_exits_2_with_one_sentence(first_run, monkeypatch, capsys, arguments, cause):
+    monkeypatch.chdir(first_run[0])
+    monkeypatch.setattr(cluster, "CONNECT_S", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        assert main(["cohort", *arguments.format(port=silent.getsockname()[1]).split()]) == 2
+    [message] = capsys.readouterr().err.splitlines()
+    assert cause in message and not (first_run[0] / "new").exists()
+
+
+def test_two_private_workers_outlive_a_case_that_kills_them(again, first_run):
+    class Poison(WorkerPlugin):
+        def setup(self, worker):
+            from btrsuper.research.cohort import cluster, job
+
+            cluster.run_case = lambda case, settings: (
+                os._exit(1) if case.name == "poison" else job.run_case(case, settings)
+            )
+
+    for name in ("poison", "twin"):
+        shutil.copytree(again.study, again.study.with_name(name))
+    shutil.copytree(again.folder, again.folder.with_name("twin"))
+    environment = dict(os.environ)
+    with cluster.local_cluster(2) as local, Client(local, set_as_default=False) as client:
+        processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
+        listening = {
+            one.laddr.ip for process in processes for one in process.net_connections() if one.status == "LISTEN"
+        }
+        assert listening == {"127.0.0.1"} and local.scheduler_address.startswith("tls://")
+        assert not local.scheduler.http_application.applications  # no dashboard
+        client.register_plugin(Poison())
+        summary = again(scheduler=local)
+    assert summary.up_to_date == [GOOD, "twin"] and "killed" in summary.failed["poison"]
+    [expected] = rows_of(first_run[0] / "out/features.csv")
+    assert rows_of(again.folder.parent / "features.csv") == [expected, expected | {"case": "twin"}]
+    assert dict(os.environ) == environment
+
+
+def test_writing_the_tables_takes_no_more_memory_for_more_cases(first_run, tmp_path):
+    names, peaks = [f"case{index}" for index in range(60)], []
+    for name in names:
+        (tmp_path / name).symlink_to(first_run[0] / "out" / GOOD)
+    collate(tmp_path, names[:1], {})
+    for count in (10, 60):
+        tracemalloc.start()
+        collate(tmp_path, names[:count], {})
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert len(rows_of(tmp_path / "features.csv")) == 60 and peaks[1] < 1.5 * peaks[0]

@@ -21,6 +21,7 @@ from btrsuper.research.cohort.collation import collate
 from btrsuper.research.cohort.features import COLUMNS, NUMERIC, PAPER
 from btrsuper.research.cohort.record import CaseRecord, finished
 from btrsuper.research.sheets import IDS, read_sheet
+from btrsuper.segmentation import models
 from btrsuper.text.parsing import read_reports
 from btrsuper.vocabulary import Step
 from llm_stub import serving
@@ -51,7 +52,11 @@ def first_run(synthetic, tmp_path_factory):
 @pytest.fixture(scope="module")
 def in_process():
     with LocalCluster(
-        n_workers=1, threads_per_worker=1, processes=False, host="127.0.0.1", dashboard_address=None
+        n_workers=1,
+        threads_per_worker=1,
+        processes=False,
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
     ) as c:
         yield c
 
@@ -155,10 +160,10 @@ def test_a_case_whose_inputs_changed_or_whose_folder_is_unfinished_is_done_again
 
 def test_other_labels_weights_or_version_make_a_case_out_of_date(again, tmp_path, monkeypatch):
     monkeypatch.setattr(job, "_check_setup", lambda settings, needs_model: None)
-    (weights := tmp_path / "model").mkdir()
+    weights = tmp_path / "model.safetensors"
     assert again(labels="1=edema,2=necrosis,3=enhancing").analysed == again(masks=False).analysed == [GOOD]
     for content in ("early", "late"):
-        (weights / "checkpoint.pth").write_text(content)
+        weights.write_text(content)
         assert again(masks=False, weights=weights).analysed == again(masks=False, weights=weights).up_to_date == [GOOD]
     for module in ("job", "run"):
         monkeypatch.setattr(f"btrsuper.research.cohort.{module}.__version__", "99")
@@ -222,6 +227,16 @@ def test_a_missing_mask_or_an_error_of_ours_fails_only_its_case(again):
     summary = again()
     assert summary.up_to_date == [GOOD] and "has no mask" in summary.failed["unmasked"]
     assert "Traceback" in (again.folder.with_name("unlucky") / "failure.txt").read_text()
+
+
+def test_a_worker_loads_the_model_once(again, tmp_path, monkeypatch):
+    loads, load_weights = [], models.load_weights
+    monkeypatch.setattr(models, "load_weights", lambda path: loads.append(path) or load_weights(path))
+    shutil.copytree(again.study, again.study.with_name("twin"))
+    weights = shutil.copy(models.BUNDLED, tmp_path)
+    assert len(again(masks=False, weights=weights).analysed) == 2
+    models.load_segmenter(tmp_path / models.BUNDLED.name, False)  # as `analyze` does
+    assert len(loads) == 1
 
 
 def test_what_every_case_would_meet_ends_the_run(again):

@@ -67,7 +67,7 @@ def test_dicom_series_are_gathered_by_examination_and_can_be_read_from_the_recor
             saved(slices_of(BLOCK, number, StudyInstanceUID=uid, **TIMING[name]), root / folder / str(number))
     assert found(root) == {"p1": "p1", "2020": "p2/2020", "2021": "p2/2021"}
     assert found(root / "p1/visit") == {"visit": "."}
-    settings = Settings(tmp_path, False, None, None, "", "cpu", None, (), "long", "")
+    settings = Settings(tmp_path, False, None, None, "", False, "cpu", None, (), "long", "")
     gather(Case("p1", root / "p1"), settings).record.save(tmp_path)
     record = CaseRecord.load(tmp_path)
     images = read_study(record.images).images
@@ -100,10 +100,11 @@ def test_an_id_that_cannot_have_its_own_folder_is_refused(tmp_path, name):
 
 
 def test_a_model_folder_is_fingerprinted_by_its_files(tmp_path):
-    one, two = (tree(tmp_path / name, "plans.json", "fold_0/checkpoint.pth") for name in "ab")
-    assert fingerprints.of_path(one) == fingerprints.of_path(two)
-    (two / "fold_0/checkpoint.pth").write_text("trained further")
-    assert fingerprints.of_path(one) != fingerprints.of_path(two)
+    one, two = (tree(tmp_path / name, "plans.json", "dataset.json", "fold_0/checkpoint_final.pth") for name in "ab")
+    tree(two, "fold_0/training_log.txt")
+    assert fingerprints.of_model(one, False) == fingerprints.of_model(two, False) != fingerprints.of_model(two, True)
+    (two / "fold_0/checkpoint_final.pth").write_text("trained further")
+    assert fingerprints.of_model(one, False) != fingerprints.of_model(two, False)
 
 
 def test_a_newer_record_is_refused(tmp_path):

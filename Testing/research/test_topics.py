@@ -11,6 +11,7 @@ import btrsuper
 from btrsuper.cli import main
 from btrsuper.research.cohort.features import COLUMNS
 from btrsuper.research.topics import coverage, run
+from btrsuper.research.topics.blanking import common_words
 from btrsuper.research.topics.claims import Said, by_parser
 from btrsuper.research.topics.clusters import cluster
 from btrsuper.research.topics.embedding import EMBEDDER, embed
@@ -19,7 +20,7 @@ from llm_stub import serving
 REPORTS = {
     "MRN7001": "Patient: Jane Roe. There is 5 mm of leftward midline shift. Dr. Okafor notes uncal herniation.",
     "MRN7002": "There is no midline shift. There is mild uncal herniation.",
-    "MRN7003": "There is 3 mm of rightward midline shift, with surrounding vasogenic edema. =1+1 <script>alert</script>",
+    "MRN7003": "There is 3 mm of rightward midline shift, with surrounding edema. =<mass> is frontal.",
 }
 
 
@@ -53,7 +54,13 @@ def reports(tmp_path):
     ],
 )
 def test_a_report_is_divided_into_claims_that_stand_alone(text, claims):
-    assert [one.text for one in by_parser("", text)] == claims
+    assert [one.text for one in by_parser("", text, {"mixed", "tortuous", "optic", "nerves"})] == claims
+
+
+def test_an_unknown_word_is_shown_only_if_several_reports_have_it_in_lower_case():
+    texts = [f"There is mild pneumocephalus per Lindqvist, as {name} was told." for name in ("ann", "bo", "cy")]
+    shown = " ".join(one.text for one in by_parser("", texts[0], common_words(texts)))
+    assert "pneumocephalus" in shown and "Lindqvist" not in shown and "ann" not in shown
 
 
 def test_coverage_names_columns_of_the_cohort_table_and_what_none_measures():
@@ -85,7 +92,7 @@ def test_topics_are_ranked_and_written_without_identifiers(embedder, reports, tm
     shift, herniation, *rest = csv.DictReader(written["topics.csv"].splitlines())
     assert (shift["claims"], shift["reports"], shift["covered"], shift["features"]) == ("3", "3", "yes", "max_shift")
     assert (herniation["claims"], herniation["covered"], herniation["not_measured"]) == ("2", "no", "herniation")
-    assert any(row["topic"].startswith("'=1+1") for row in rest) and "<script>" not in written["topics.html"]
+    assert any(row["topic"].startswith("'=<mass>") for row in rest) and "<mass>" not in written["topics.html"]
     assert not [word for word in ("Roe", "Okafor", "MRN") if word in "".join(written.values())]
 
 

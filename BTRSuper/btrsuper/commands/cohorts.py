@@ -4,10 +4,11 @@ import argparse
 from pathlib import Path
 
 from btrsuper.commands import reports
-from btrsuper.commands.options import LABELS_HELP, Commands, computing, positive
+from btrsuper.commands.options import LABELS_HELP, Commands, add_model_options, computing, positive
 from btrsuper.errors import InputError
 
 SOME_FAILED = 1  # the exit status
+_PASSED_ON = ("masks", "labels", "weights", "mirror", "device", "workers", "scheduler")
 
 
 def add(commands: Commands) -> None:
@@ -22,7 +23,7 @@ def _add_cohort(commands: Commands) -> None:
     cohort.add_argument("-o", "--out", type=Path, required=True, help="output folder; cases that are up to date stay")
     cohort.add_argument("--masks", action="store_true", help="measure each study's mask instead of running the model")
     cohort.add_argument("--labels", metavar="MAP", help=LABELS_HELP)
-    cohort.add_argument("--weights", metavar="P", help="a weights file or model folder (default: the bundled weights)")
+    add_model_options(cohort)
     cohort.add_argument("--workers", type=positive, metavar="N", help="local processes (default: one a core, up to 8)")
     cohort.add_argument("--scheduler", metavar="ADDRESS", help="a running Dask scheduler, as in tcp://host:8786")
     reports.add_drafting_options(cohort)
@@ -71,7 +72,7 @@ def _cohort(options: argparse.Namespace) -> int:
     summary = analyze_cohort(
         options.root,
         options.out,
-        **{name: getattr(options, name) for name in ("masks", "labels", "weights", "device", "workers", "scheduler")},
+        **{name: getattr(options, name) for name in _PASSED_ON},
         server=reports.server_of(options),
         examples=read_examples(options.llm_examples) if options.llm_examples else (),
         prompt=options.llm_prompt or "long",

@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from btrsuper import __version__
 from btrsuper.errors import InputError
-from btrsuper.files import DATA
+from btrsuper.files import DATA, finish_moving
 from btrsuper.text.tables import write_csv
 
 _PAGES = Environment(
@@ -36,6 +36,7 @@ def check_replaceable(page: Path, tables: Iterable[Path], inputs: Iterable[Path]
     """Only an earlier run's files may be replaced, and its page vouches for the tables beside it."""
     if page.parent.exists() and not page.parent.is_dir():
         raise InputError(f"{page.parent} is a file; choose a folder for the output.")
+    finish_moving(page.parent)
     present = [path for path in (page, *tables) if path.exists()]
     for given in inputs:
         if given.exists() and any(given.samefile(path) for path in present):

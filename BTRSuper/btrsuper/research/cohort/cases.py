@@ -31,7 +31,8 @@ class Settings:
     masks: bool
     labels: str | None
     weights: Path | None
-    weights_digest: str
+    weights_digest: str  # with the mirroring
+    mirror: bool
     device: str
     server: Server | None
     examples: tuple[str, ...]

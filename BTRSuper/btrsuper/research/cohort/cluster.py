@@ -74,8 +74,8 @@ def local_cluster(workers: int) -> Iterator[LocalCluster]:
         ):
             yield cluster
     finally:
-        for name in dask.config.get("distributed.nanny.pre-spawn-environ"):
-            os.environ.pop(name, None)
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
         os.environ.update(environment)
 
 
@@ -115,6 +115,8 @@ def _result(future: Any) -> Outcome | None:
         raise _lost() from error
     except (ImportError, RuntimeError) as error:
         raise InputError("The cluster cannot load BTRSuper; install btrsuper[cohort] on all its machines.") from error
+    finally:
+        future.release()  # or Dask would compute it again if its worker died
 
 
 def _lost() -> InputError:

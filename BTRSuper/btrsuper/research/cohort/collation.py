@@ -24,7 +24,8 @@ def collate(out: Path, names: Sequence[str], failed: Mapping[str, str]) -> None:
     def rows() -> Iterator[dict[str, Any]]:
         return (features.feature_row(name, Result.load(out / name)) for name in names)
 
-    with staged(out) as scratch:
+    reported = [name for name in names if (out / name / CLINICAL_REPORT).is_file()]
+    with staged(out, obsolete=[] if reported else [cases.CLINICAL_REPORTS]) as scratch:
         write_table(scratch / cases.FEATURES, features.COLUMNS, rows())
         failures = [{"case": name, "step": step} for name, step in sorted(failed.items())]
         write_table(scratch / cases.FAILURES, ("case", "step"), failures)
@@ -32,10 +33,8 @@ def collate(out: Path, names: Sequence[str], failed: Mapping[str, str]) -> None:
             file.writelines(f"{json.dumps(_entry(out / name))}\n" for name in names)
         (scratch / cases.DATASET_CARD).write_text(_card(), encoding="utf-8")
         write_page(scratch / cases.INDEX, "cohort.html", rows=rows(), count=len(names), failures=failures, scope=SCOPE)
-        if reported := [name for name in names if (out / name / CLINICAL_REPORT).is_file()]:
+        if reported:
             _write_reports(scratch / cases.CLINICAL_REPORTS, out, reported)
-    if not reported:
-        (out / cases.CLINICAL_REPORTS).unlink(missing_ok=True)
 
 
 def _entry(folder: Path) -> dict[str, Any]:

@@ -6,18 +6,16 @@ import re
 from pathlib import Path
 from typing import Any
 
+from btrsuper.files import DATA
 from btrsuper.imaging.data_sets import data_set_table
-from btrsuper.imaging.sources import Channel, Source, files_under
+from btrsuper.imaging.sources import Channel, Source
 
 
 def of_values(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
-def of_path(path: Path) -> str:
-    """A file, or every file in a folder."""
-    if path.is_dir():
-        return of_values({file.relative_to(path).as_posix(): of_path(file) for file in files_under(path)})
+def of_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -26,14 +24,23 @@ def of_image(source: Source) -> str:
     if isinstance(source, Channel):
         return of_values(of_image(source.path), source.index)
     if not isinstance(source, Path):
-        return of_values([of_path(file) for file in source.files])
-    return of_values(source.name, [of_path(file) for file in (source, *_detached(source))])
+        return of_values([of_file(file) for file in source.files])
+    return of_values(source.name, [of_file(file) for file in (source, *_detached(source))])
 
 
 def of_mask(path: Path) -> str:
     """With the dataset.json that gives its labels their meanings."""
     table = data_set_table(path, "labels")
     return of_values(of_image(path), table and table[1])
+
+
+def of_model(weights: Path | None, mirror: bool) -> str:
+    """Of a model folder, only the files that decide the segmentation: its logs and predictions come and go."""
+    if weights is None:  # which spares importing torch
+        return of_values([of_file(file) for file in sorted((DATA / "weights").glob("*.safetensors"))], mirror)
+    from btrsuper.segmentation.models import weight_files
+
+    return of_values([of_file(file) for file in weight_files(weights)], mirror)
 
 
 def _detached(path: Path) -> list[Path]:

@@ -76,7 +76,7 @@ def _search(folder: Path, masks: bool, ancestors: set[Path], top: bool = False) 
         yield whole._replace(examination=examinations.pop())
     elif _one_for_each_scan(folder, below):
         yield whole
-    elif below and not (scans and len(below) == 1):
+    elif below:
         yield from below
     elif scans or examination or _unrecognised(folder, images):
         yield whole

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from btrsuper import __version__, documents
 from btrsuper.errors import InputError
-from btrsuper.files import staged
+from btrsuper.files import finish_moving, staged
 from btrsuper.pipeline import analyze
 from btrsuper.research.cohort import fingerprints
 from btrsuper.research.cohort.cases import MARKER, Case, Settings
@@ -75,6 +75,7 @@ class _Job:
     def run(self) -> Outcome:
         inputs = gather(self.case, self.settings)
         self.step = CHECKING
+        finish_moving(self.folder)
         earlier = self._earlier()
         if earlier and earlier.fingerprint == inputs.record.fingerprint and self._is_whole(earlier):
             moved = inputs.record.model_dump(include={"case", "files", "mask"})
@@ -113,7 +114,7 @@ class _Job:
 
     def _digests(self) -> dict[str, str]:
         paths = (self.folder / name for name in documents.OUTPUTS if name != documents.RESULT)
-        return {path.name: fingerprints.of_path(path) for path in paths if path.is_file()}
+        return {path.name: fingerprints.of_file(path) for path in paths if path.is_file()}
 
     def _refuse_edits(self, earlier: CaseRecord | None) -> None:
         if self._is_edited(earlier):
@@ -143,6 +144,7 @@ class _Job:
             mask=record.mask,
             labels=record.labels,
             weights=None if record.mask else settings.weights,
+            mirror=settings.mirror,
             device=settings.device,
             patient=inputs.about,
             progress=progress,
@@ -182,11 +184,11 @@ class _Job:
 
 def _check_setup(settings: Settings, needs_model: bool) -> None:
     from btrsuper.devices import choose_device
-    from btrsuper.segmentation.weights import BUNDLED, load_weights
+    from btrsuper.segmentation.models import load_segmenter
 
     try:
         choose_device(settings.device)
         if needs_model:
-            load_weights(settings.weights or BUNDLED)
+            load_segmenter(settings.weights, settings.mirror)  # and kept, for this worker's other cases too
     except InputError as error:
         raise SetupError(str(error)) from error

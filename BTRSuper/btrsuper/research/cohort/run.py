@@ -11,7 +11,7 @@ from typing import Any
 
 from btrsuper import __version__
 from btrsuper.errors import InputError
-from btrsuper.files import DATA, staged
+from btrsuper.files import staged
 from btrsuper.imaging.labels import parse_label_map
 from btrsuper.research.cohort import fingerprints
 from btrsuper.research.cohort.cases import COHORT_FILES, LOCK, MARKER, Case, Settings
@@ -44,6 +44,7 @@ def analyze_cohort(
     masks: bool = False,
     labels: str | None = None,
     weights: str | PathLike[str] | None = None,
+    mirror: bool = False,
     device: str = "auto",
     workers: int | None = None,
     scheduler: Any = None,
@@ -79,8 +80,8 @@ def analyze_cohort(
     if labels and parse_label_map(labels) and not (masks or any(case.mask for case in cases)):
         raise InputError("--labels describes masks and none is used; add --masks.")
     _check_destination(out, root, cases)
-    digest = fingerprints.of_path(model or DATA / "weights")
-    settings = Settings(out, masks, labels, model, digest, device, server, tuple(examples), prompt, __version__)
+    digest = fingerprints.of_model(model, mirror)
+    settings = Settings(out, masks, labels, model, digest, mirror, device, server, tuple(examples), prompt, __version__)
     return _run(cases, settings, scheduler, workers, progress)
 
 

@@ -1,11 +1,12 @@
-"""Reports divided into short claims, by the parser or by a language model. Identifiers are taken out first."""
+"""Reports divided into short claims, by the parser or by a language model. None holds an identifier."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from btrsuper.research.topics.blanking import blanked
 from btrsuper.research.topics.coverage import features_for, unmeasured_in
 from btrsuper.text.llm.client import Server
 from btrsuper.text.llm.privacy import masked
@@ -53,9 +54,10 @@ class _Findings(BaseModel):
     findings: list[str] = Field(max_length=MOST_FINDINGS)
 
 
-def by_parser(report: str, text: str) -> list[Said]:
-    text = masked(text)
-    parts = (part for statement in read_statements(text) if not statement.context for part in _parts(text, statement))
+def by_parser(report: str, text: str, common: Collection[str] = ()) -> list[Said]:
+    """`common` are words that may be shown though the parser does not know them."""
+    shown, statements = blanked(text, common), [one for one in read_statements(text) if not one.context]
+    parts = (part for statement in statements for part in _parts(_clauses(text, shown, statement)))
     said = (_said(report, _wording(part), part.claims) for part in parts)
     return [one for one in said if one.text]
 
@@ -72,10 +74,10 @@ def _said(report: str, text: str, claims: list[Claim]) -> Said:
     return Said(report, text, features_for(claims), unmeasured_in(claims))
 
 
-def _parts(text: str, statement: Statement) -> list[_Part]:
+def _parts(clauses: Iterator[_Part]) -> list[_Part]:
     """Clauses, joined again where they are a list of one kind of thing or say nothing alone."""
     parts: list[_Part] = []
-    for part in _clauses(text, statement):
+    for part in clauses:
         last = parts[-1] if parts else None
         trailing = not part.speaks and not _LEAD_IN.match(part.text)
         continues = last and part.claims and part.subjects <= last.subjects
@@ -86,7 +88,7 @@ def _parts(text: str, statement: Statement) -> list[_Part]:
     return [part for part in parts if part.speaks]
 
 
-def _clauses(text: str, statement: Statement) -> Iterator[_Part]:
+def _clauses(text: str, shown: str, statement: Statement) -> Iterator[_Part]:
     """Cut before each comma or conjunction that lies outside brackets and outside any one claim."""
     terms, cuts, depth = terms_of(text, statement.start, statement.end), [statement.start], 0
     for before, term, after in zip([None, *terms], terms, [*terms[1:], None], strict=False):
@@ -96,7 +98,7 @@ def _clauses(text: str, statement: Statement) -> Iterator[_Part]:
             cuts.append(term.start)
     for start, end in zip(cuts, [*cuts[1:], statement.end], strict=True):
         own = [claim for claim in statement.claims if start <= claim.start < end]
-        yield _Part(text[start:end], [term for term in terms if start <= term.start < end], own)
+        yield _Part(shown[start:end], [term for term in terms if start <= term.start < end], own)
 
 
 def _in_a_list(text: str, before: Term, joint: Term, after: Term | None) -> bool:
@@ -116,5 +118,5 @@ def _wording(part: _Part) -> str:
 
 
 def _tidy(text: str) -> str:
-    words = " ".join(re.sub(r"_[-_ ]*", " ", text).split()).strip(" .,;:")
+    words = " ".join(re.sub(r"_(?:[-_. ]*_)?", "…", text).split()).strip(" .,;:")
     return words[:1].upper() + words[1:] if any(character.isalpha() for character in words) else ""

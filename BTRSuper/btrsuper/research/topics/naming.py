@@ -4,6 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from btrsuper.research.topics.clusters import ReportTopic
 from btrsuper.text.llm.client import ReplyError, Server
+from btrsuper.text.llm.privacy import masked
 from btrsuper.text.llm.prompts import prompt
 
 EXAMPLES, LONGEST_NAME = 12, 80
@@ -16,8 +17,9 @@ class _Name(BaseModel):
 
 def name_with(server: Server, topic: ReportTopic) -> None:
     """A reply that is of no use leaves the central claim as the name."""
+    claims = [masked(text[0].lower() + text[1:]) for text in topic.examples(EXAMPLES)]
     try:
-        name = server.structured([prompt("topic", claims=topic.examples(EXAMPLES))], _Name).name
+        name = server.structured([prompt("topic", claims=claims)], _Name).name
     except ReplyError:
         return
     topic.name, topic.named_by = " ".join("".join(c if c.isprintable() else " " for c in name).split()), server.model

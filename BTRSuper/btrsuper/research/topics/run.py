@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,6 +12,7 @@ from btrsuper.files import staged
 from btrsuper.research.cohort.features import PAPER
 from btrsuper.research.extras import require
 from btrsuper.research.pages import check_replaceable, write_page, write_table
+from btrsuper.research.topics.blanking import common_words
 from btrsuper.research.topics.claims import Said, by_llm, by_parser
 from btrsuper.research.topics.clusters import ReportTopic, cluster
 from btrsuper.research.topics.embedding import EMBEDDER, embed
@@ -100,21 +102,17 @@ def find_topics(
 
 def _claims(reports: Mapping[str, Report], server: Server | None) -> tuple[list[Said], int, int]:
     """With how many reports were read, and how many of those the model divided. A seeded sample if there are many."""
-    claims: list[Said] = []
-    read, fallen_back = 0, 0
-    for case in random.Random(0).sample(sorted(reports), len(reports)):
+    texts = {case: one if isinstance(one, str) else "\n\n".join(one.values()) for case, one in reports.items()}
+    common, claims, read, by_model = common_words(texts.values()), list[Said](), 0, 0
+    for case in random.Random(0).sample(sorted(texts), len(texts)):
         if len(claims) >= MOST_CLAIMS:
             break
-        report, read = reports[case], read + 1
-        texts = [report] if isinstance(report, str) else list(report.values())
-        try:
-            claims += [
-                one for text in texts for one in (by_llm(case, text, server) if server else by_parser(case, text))
-            ]
-        except ReplyError:
-            claims += [one for text in texts for one in by_parser(case, text)]
-            fallen_back += 1
-    return sorted(claims, key=lambda claim: claim.text), read, read - fallen_back if server else 0
+        found: list[Said] = []
+        with suppress(ReplyError):
+            found = by_llm(case, texts[case], server) if server else []
+        claims += found or by_parser(case, texts[case], common)
+        read, by_model = read + 1, by_model + bool(found)
+    return sorted(claims, key=lambda claim: claim.text), read, by_model
 
 
 def _write(topics: Topics, folder: Path, distance: float, embedder: str) -> None:

@@ -85,9 +85,7 @@ def outcomes(
     """In the order of finishing. `waiting` is called every few seconds with the number of workers."""
     queue, suspects, running = deque(cases), list[Case](), dict[Any, Case]()
     while queue or running:
-        if client.status != "running":
-            raise _lost()
-        workers = len(client.nthreads())
+        workers = _workers(client)
         waiting(workers)
         while queue and len(running) < 2 * max(workers, 1):
             case = queue.popleft()
@@ -104,6 +102,13 @@ def outcomes(
     for case in suspects:
         outcome = _result(client.submit(_on_worker, case, settings, pure=False))
         yield outcome or Outcome(case.name, State.FAILED, "Keeping a worker alive", _KILLED)
+
+
+def _workers(client: Client) -> int:
+    if client.status == "running":
+        with suppress(OSError, RuntimeError):
+            return len(client.nthreads())
+    raise _lost()
 
 
 def _result(future: Any) -> Outcome | None:

@@ -65,10 +65,13 @@ def _add_topics(commands: Commands) -> None:
 
 
 def _cohort(options: argparse.Namespace) -> int:
+    import logging
+
     from btrsuper.research.cohort.cases import INDEX
     from btrsuper.research.cohort.run import analyze_cohort
     from btrsuper.reworded import read_examples
 
+    logging.getLogger("distributed.client").disabled = True  # its tracebacks would bury our one sentence
     summary = analyze_cohort(
         options.root,
         options.out,

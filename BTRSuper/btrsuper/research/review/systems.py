@@ -1,0 +1,70 @@
+"""Each system's drafts, found under the cohort's names for its cases."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from btrsuper.errors import InputError
+from btrsuper.research.scores import read_texts
+from btrsuper.text.parsing import read_text
+
+CASE_COLUMN = "case"
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    source: Path
+    drafts: Mapping[str, str]
+
+    def draft_of(self, case: str, alias: str | None) -> str:
+        """Empty if there is none."""
+        found = {self.drafts[name] for name in (case, alias) if name and name in self.drafts}
+        if len(found) > 1:
+            raise InputError(f"{self.source} has drafts for both {case} and its other id, {alias}; keep one.")
+        return found.pop() if found else ""
+
+
+def read_systems(sources: Iterable[str | Path]) -> list[System]:
+    """Each source is PATH or NAME=PATH: any reports that `score` reads, or a JSON of {id: {system: text}}."""
+    systems = []
+    for source in map(str, sources):
+        name, _, where = ("", "", source) if Path(source).exists() or "=" not in source else source.partition("=")
+        path = Path(where).expanduser()
+        try:
+            systems.append(System(name or path.resolve().stem, path, read_texts(path)))
+        except InputError:
+            if not (several := _by_system(path)):
+                raise
+            systems += [System(f"{name} {inner}".strip(), path, drafts) for inner, drafts in several.items()]
+    return systems
+
+
+def read_aliases(path: Path, column: str) -> dict[str, str]:
+    """The id in `column` of a CSV file, for each name in its `case` column that has one."""
+    try:
+        table = csv.DictReader(io.StringIO(read_text(path)), restval="")
+        if not {CASE_COLUMN, column} <= set(table.fieldnames or ()):
+            raise InputError(f"{path} lacks a column `{CASE_COLUMN}` or `{column}`; check its first row.")
+        pairs = {(row[CASE_COLUMN].strip(), row[column].strip()) for row in table if row[column].strip()}
+    except csv.Error as error:
+        raise InputError(f"{path} is not valid CSV ({error}); export it again.") from error
+    aliases = dict(pairs)
+    if len(set(aliases.values())) < len(pairs):
+        raise InputError(f"{path} gives a case two ids, or two cases one id, in `{column}`; pair them one to one.")
+    return aliases
+
+
+def _by_system(path: Path) -> dict[str, dict[str, str]]:
+    """Empty unless the file is of the form {id: {system: text}}."""
+    with suppress(ValueError, AttributeError, RecursionError):
+        systems: dict[str, dict[str, str]] = {}
+        for case, drafts in json.loads(read_text(path)).items():
+            for system, text in drafts.items():
+                systems.setdefault(system, {})[case] = text.strip()
+        return systems
+    return {}

@@ -27,6 +27,18 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Panel/__init__.py
   BTRSuperLib/Process.py
   BTRSuperLib/Requirements.py
+  BTRSuperLib/Review/CaseNodes.py
+  BTRSuperLib/Review/ChoiceBox.py
+  BTRSuperLib/Review/Entrance.py
+  BTRSuperLib/Review/Form.py
+  BTRSuperLib/Review/Keys.py
+  BTRSuperLib/Review/Logic.py
+  BTRSuperLib/Review/Pages.py
+  BTRSuperLib/Review/ReportsDock.py
+  BTRSuperLib/Review/ReviewPanel.py
+  BTRSuperLib/Review/Rulers.py
+  BTRSuperLib/Review/ViewGrid.py
+  BTRSuperLib/Review/__init__.py
   BTRSuperLib/Ruler.py
   BTRSuperLib/Segments.py
   BTRSuperLib/Settings.py
@@ -35,6 +47,7 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Views.py
   BTRSuperLib/WorkerClient.py
   BTRSuperLib/__init__.py
+  BTRSuperReview.py
   btrsuper/__init__.py
   btrsuper/__main__.py
   btrsuper/analysis.py
@@ -108,10 +121,53 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/overrides.py
   btrsuper/pipeline.py
   btrsuper/research/__init__.py
+  btrsuper/research/cohort/__init__.py
+  btrsuper/research/cohort/cases.py
+  btrsuper/research/cohort/cluster.py
+  btrsuper/research/cohort/collation.py
+  btrsuper/research/cohort/features.py
+  btrsuper/research/cohort/fingerprints.py
+  btrsuper/research/cohort/folders.py
+  btrsuper/research/cohort/inputs.py
+  btrsuper/research/cohort/job.py
+  btrsuper/research/cohort/lists.py
+  btrsuper/research/cohort/metadata.py
+  btrsuper/research/cohort/progress.py
+  btrsuper/research/cohort/record.py
+  btrsuper/research/cohort/run.py
+  btrsuper/research/cohort/thumbnails.py
+  btrsuper/research/extras.py
   btrsuper/research/factuality.py
+  btrsuper/research/pages.py
   btrsuper/research/reliability.py
+  btrsuper/research/review/__init__.py
+  btrsuper/research/review/answers.py
+  btrsuper/research/review/assembly.py
+  btrsuper/research/review/blinding.py
+  btrsuper/research/review/images.py
+  btrsuper/research/review/key.py
+  btrsuper/research/review/page.py
+  btrsuper/research/review/plots.py
+  btrsuper/research/review/questions.py
+  btrsuper/research/review/reading.py
+  btrsuper/research/review/statistics.py
+  btrsuper/research/review/stored.py
+  btrsuper/research/review/study.py
+  btrsuper/research/review/summary.py
+  btrsuper/research/review/systems.py
+  btrsuper/research/review/tables.py
+  btrsuper/research/review/unblinding.py
   btrsuper/research/scores.py
+  btrsuper/research/sheets.py
   btrsuper/research/similarity.py
+  btrsuper/research/survival/__init__.py
+  btrsuper/research/survival/analysis.py
+  btrsuper/research/survival/associations.py
+  btrsuper/research/survival/patients.py
+  btrsuper/research/survival/plots.py
+  btrsuper/research/survival/run.py
+  btrsuper/research/survival/variables.py
+  btrsuper/research/survival/writing.py
   btrsuper/result.py
   btrsuper/reworded.py
   btrsuper/runtime.py
@@ -180,6 +236,7 @@ set(MODULE_PYTHON_SCRIPTS
 
 set(MODULE_PYTHON_RESOURCES
   Resources/Icons/BTRSuper.png
+  Resources/Icons/BTRSuperReview.png
   Resources/requirements.txt
   btrsuper/data/atlas/NOTICE.txt
   btrsuper/data/atlas/eloquence.nii.gz
@@ -198,6 +255,10 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/prompts/material.txt
   btrsuper/data/prompts/short.txt
   btrsuper/data/templates/report.html
+  btrsuper/data/templates/research/cohort.html
+  btrsuper/data/templates/research/page.html
+  btrsuper/data/templates/research/review.html
+  btrsuper/data/templates/research/survival.html
   btrsuper/data/weights/NOTICE.txt
   btrsuper/data/weights/btrsuper.safetensors
   btrsuper/py.typed

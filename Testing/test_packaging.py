@@ -23,7 +23,10 @@ def test_cmake_lists_every_file_of_the_module():
 
 
 def test_only_modules_lie_directly_in_the_module_folder():
-    for path in (ROOT / "BTRSuper").glob("*.py"):
+    modules = sorted((ROOT / "BTRSuper").glob("*.py"))
+    assert [path.stem for path in modules] == ["BTRSuper", "BTRSuperReview"]
+    for path in modules:
+        assert {path.name, f"Resources/Icons/{path.stem}.png"} <= set(packager["listed_files"]())
         assert f"class {path.stem}(ScriptedLoadableModule)" in path.read_text(encoding="utf-8")
 
 

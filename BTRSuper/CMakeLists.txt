@@ -29,6 +29,7 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Requirements.py
   BTRSuperLib/Review/CaseNodes.py
   BTRSuperLib/Review/ChoiceBox.py
+  BTRSuperLib/Review/Cutaway.py
   BTRSuperLib/Review/Entrance.py
   BTRSuperLib/Review/Form.py
   BTRSuperLib/Review/Keys.py
@@ -38,6 +39,7 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Review/ReviewPanel.py
   BTRSuperLib/Review/Rulers.py
   BTRSuperLib/Review/ViewGrid.py
+  BTRSuperLib/Review/ViewWidgets.py
   BTRSuperLib/Review/__init__.py
   BTRSuperLib/Ruler.py
   BTRSuperLib/Segments.py
@@ -168,6 +170,13 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/research/survival/run.py
   btrsuper/research/survival/variables.py
   btrsuper/research/survival/writing.py
+  btrsuper/research/topics/__init__.py
+  btrsuper/research/topics/claims.py
+  btrsuper/research/topics/clusters.py
+  btrsuper/research/topics/coverage.py
+  btrsuper/research/topics/embedding.py
+  btrsuper/research/topics/naming.py
+  btrsuper/research/topics/run.py
   btrsuper/result.py
   btrsuper/reworded.py
   btrsuper/runtime.py
@@ -254,11 +263,13 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/prompts/long.txt
   btrsuper/data/prompts/material.txt
   btrsuper/data/prompts/short.txt
+  btrsuper/data/prompts/topic.txt
   btrsuper/data/templates/report.html
   btrsuper/data/templates/research/cohort.html
   btrsuper/data/templates/research/page.html
   btrsuper/data/templates/research/review.html
   btrsuper/data/templates/research/survival.html
+  btrsuper/data/templates/research/topics.html
   btrsuper/data/weights/NOTICE.txt
   btrsuper/data/weights/btrsuper.safetensors
   btrsuper/py.typed

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+
 from research.test_review_answers import finished, practice_study
 
 pytest.importorskip("slicer_core", reason="slicer-core is not installed")
@@ -98,14 +99,18 @@ def test_the_layout_holds_a_view_for_each_scan_and_plane(review, how, count):
     assert [review.scene.GetSingletonNode(*cell) for cell in cells] == review.grid.shown() and len(cells) == count
 
 
-def test_a_slice_is_kept_across_layouts_and_a_narrow_view_holds_the_whole_brain(review):
-    review.grid.step(4)
+def test_a_slice_is_kept_across_layouts_and_is_where_the_brain_is_cut_in_3d(review):
+    review.step(4)
     for how in (Arrangement.CORONAL, Arrangement.SPACE, Arrangement.AXIAL):
         review.arrange(how)
     assert [view.GetSliceOffset() for view in review.grid.shown()] == [15, 15]
-    (view := review.grid.shown()[0]).SetDimensions(100, 400, 1)
-    width, height, _ = view.GetFieldOfView()
-    assert 105 < width < 130 and height == pytest.approx(4 * width)
+    assert not review.nodes.brains
+    review.arrange(Arrangement.SPACE)
+    review.step(-4)
+    for scan, inBall in (("t1", 70), ("flair", 150)):
+        surface = review.nodes.brains[scan].GetPolyData()
+        assert surface.GetBounds() == pytest.approx((-51, 51, -51, 51, -51, 11), abs=1)
+        assert surface.GetPointData().GetScalars().GetValue(surface.FindPoint(CENTRES["case-001"])) == inBall
 
 
 def test_nothing_gives_the_shift_away_until_the_reader_has_answered(review):

@@ -12,7 +12,8 @@ from btrsuper.research.review.blinding import giveaway, plain, without_identifie
 from btrsuper.research.review.systems import read_aliases, read_systems
 
 CLINICAL = (
-    "White matter is involved. T1/T2/FLAIR and T2* show 1/3 of a 2.1 x 3.4 x 10.2 cm mass (12000 mm3, <5 %, 10/12/14 mm)"
+    "White matter is involved. T1/T2/FLAIR and T2* show 1/3 of a 2.1 x 3.4 x 10.2 cm mass"
+    " (12000 mm3, <5 %, 10/12/14 mm)"
     " that may 2 cm away.\nNote: a WHO grade I meningioma is possible."
 )
 
@@ -22,7 +23,8 @@ def test_three_systems_wrappings_of_one_report_come_out_the_same():
         "**FINDINGS**\n\n**MASS EFFECT:**  \nA 4\u202fmm left\u2011to\u2011right shift.\n\n* A *solid* 2 × 3 cm mass.",
         "Here is the generated FINDINGS section:\n\nFINDINGS:\n\nMASS EFFECT: A 4 mm left-to-right shift.\n\n"
         "- A solid 2 x 3 cm mass.\n\nNote: I prioritized the most significant findings.",
-        "```text\r\n## Findings\r\nMASS EFFECT:\r\nA 4 mm left-to-right\u200b shift.\r\n\r\n\r\n• A solid 2 x 3 cm mass.\n```",
+        "```text\r\n## Findings\r\nMASS EFFECT:\r\nA 4 mm left-to-right\u200b shift.\r\n\r\n\r\n"
+        "• A solid 2 x 3 cm mass.\n```",
     ]
     assert set(map(plain, drafts)) == {"MASS EFFECT:\nA 4 mm left-to-right shift.\n\n- A solid 2 x 3 cm mass."}
 

@@ -1,14 +1,16 @@
 """A study case in the scene: its images, the tumour and the two midlines."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+import vtk
 
 from btrsuper.errors import InputError
 from btrsuper.imaging.image_file import damaged
@@ -19,10 +21,10 @@ from btrsuper.vocabulary import CORE, SCANS, Scan
 from BTRSuperLib import Geometry, Midline, Segments
 from BTRSuperLib.Case import ROLES
 from BTRSuperLib.Geometry import Node
+from BTRSuperLib.Review.Cutaway import SIGNAL, Cutaway, painted
 from BTRSuperLib.Views import NO_VIEW
 
 OVERLAYS = ("segmentation", "idealMidline", "patientMidline")
-OUTSIDE_BRAIN = 0.5  # the images are 0 there, and are clear below this so that planes in 3D have the brain's shape
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,20 @@ class CaseFiles:
         midlines = _readMidlines(folder / MIDLINES) if about.has_midlines else None
         return cls(about, dict(zip(scans, images, strict=True)), tumour, midlines)
 
-    @property
+    @cached_property
     def bounds(self) -> np.ndarray:
         """The lowest and the highest corner of a box around the brain."""
-        image = next(iter(self.images.values()))
-        points = image.grid.to_mm(4 * np.argwhere(image.array[::4, ::4, ::4]))
+        points = self._fullest.grid.to_mm(3 * np.argwhere(self._fullest.array[::3, ::3, ::3]))
         return np.array([points.min(axis=0), points.max(axis=0)])
+
+    @cached_property
+    def cutaway(self) -> Cutaway:
+        return Cutaway(self._fullest, self.bounds)
+
+    @cached_property
+    def _fullest(self) -> Volume:
+        """A scan may cover only part of the head."""
+        return max(self.images.values(), key=lambda image: np.count_nonzero(image.array) * image.grid.voxel_ml)
 
     @property
     def focus(self) -> np.ndarray:
@@ -68,6 +78,7 @@ class CaseNodes:
         self._scene = scene
         self._overlays: dict[str, Node] = {}
         self.images: dict[Scan, Node] = {}
+        self.brains: dict[Scan, Node] = {}
 
     def load(self, files: CaseFiles) -> None:
         self._remove(self.images.values())
@@ -94,9 +105,21 @@ class CaseNodes:
         display.SetVisibility(bool(views))
         display.SetViewNodeIDs([view.GetID() for view in views] or [NO_VIEW])
 
+    def showBrains(self, files: CaseFiles, views: Mapping[Scan, Node], heightMm: float) -> None:
+        """Each in its own 3D view, cut off at that height. Without views there are none."""
+        self._remove([self.brains.pop(scan) for scan in self.brains.keys() - views])
+        surface = files.cutaway.below(heightMm) if views else None
+        for scan, view in views.items():
+            if scan not in self.brains or not self.brains[scan].GetScene():
+                self.brains[scan] = self._addBrain(scan, view)
+            grey, display = self.images[scan].GetDisplayNode(), self.brains[scan].GetDisplayNode()
+            self.brains[scan].SetAndObservePolyData(painted(surface, files.images[scan]))
+            display.SetAndObserveColorNodeID(grey.GetColorNodeID())
+            display.SetScalarRange(grey.GetWindowLevelMin(), grey.GetWindowLevelMax())
+
     def clear(self) -> None:
-        self._remove([*self.images.values(), *self._overlays.values()])
-        self.images, self._overlays = {}, {}
+        self._remove([*self.images.values(), *self._overlays.values(), *self.brains.values()])
+        self.images, self._overlays, self.brains = {}, {}, {}
 
     def _addImage(self, scan: Scan, files: CaseFiles) -> Node:
         node = Geometry.addVolume(self._scene, files.images[scan], scan.title_case)
@@ -105,9 +128,20 @@ class CaseNodes:
         modifying = display.StartModify()
         display.SetAutoWindowLevel(False)
         display.SetWindowLevelMinMax(*files.about.windows[scan])
-        display.SetThreshold(OUTSIDE_BRAIN, np.iinfo(np.int16).max)
-        display.SetApplyThreshold(True)
         display.EndModify(modifying)
+        return node
+
+    def _addBrain(self, scan: Scan, view: Node) -> Node:
+        node = self._scene.AddNewNodeByClass("vtkMRMLModelNode", f"{scan.title_case} brain")
+        node.CreateDefaultDisplayNodes()
+        keepPrivate(node)
+        display = node.GetDisplayNode()
+        display.SetViewNodeIDs([view.GetID()])
+        display.SetActiveScalar(SIGNAL, vtk.vtkAssignAttribute.POINT_DATA)
+        display.SetScalarRangeFlag(display.UseManualScalarRange)
+        display.SetScalarVisibility(True)
+        display.SetAmbient(0.45)
+        display.SetDiffuse(0.65)
         return node
 
     def _remove(self, nodes: Iterable[Node]) -> None:

@@ -13,7 +13,7 @@ STYLE = (
     "QFrame#choice { border: 2px solid transparent; border-radius: 3px; }"
     "QFrame#choice:focus { border-color: palette(highlight); }"
 )
-ROW_CHARACTERS = 72  # options that are longer than this together go on several rows
+ROW_CHARACTERS = 78  # options that are longer than this together go on several rows
 
 
 class ChoiceBox:

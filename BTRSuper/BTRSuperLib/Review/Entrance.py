@@ -69,11 +69,12 @@ class Entrance:
             return
         from BTRSuperLib.Review.Logic import ReviewLogic
         from BTRSuperLib.Review.ReviewPanel import ReviewPanel
+        from BTRSuperLib.Review.ViewWidgets import dress
 
         try:
             if not self.folder.currentPath:
                 raise InputError("Choose the study's folder.")
-            logic = ReviewLogic(slicer.mrmlScene, self.folder.currentPath, self.reader.text, case)
+            logic = ReviewLogic(slicer.mrmlScene, self.folder.currentPath, self.reader.text, case, dress)
         except InputError as error:
             self.message.show(str(error), "error")
             return

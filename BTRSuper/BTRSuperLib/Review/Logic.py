@@ -12,7 +12,7 @@ from BTRSuperLib import Views
 from BTRSuperLib.Geometry import Node
 from BTRSuperLib.Review.CaseNodes import OVERLAYS, CaseFiles, CaseNodes, displayNodes
 from BTRSuperLib.Review.Rulers import Rulers
-from BTRSuperLib.Review.ViewGrid import Arrangement, ViewGrid
+from BTRSuperLib.Review.ViewGrid import SPACE, Arrangement, OnNewView, ViewGrid
 from BTRSuperLib.Studies import nodesOfClass
 
 FOREIGN = ("vtkMRMLSegmentationNode", "vtkMRMLModelNode", "vtkMRMLMarkupsNode", "vtkMRMLVolumeNode")
@@ -30,7 +30,14 @@ class ReviewLogic:
     `onChange` hears of what happens in the views, such as a ruler being drawn, with the error if it was not saved.
     """
 
-    def __init__(self, scene: Any, folder: str | PathLike[str], reader: str, case: str | None = None) -> None:
+    def __init__(
+        self,
+        scene: Any,
+        folder: str | PathLike[str],
+        reader: str,
+        case: str | None = None,
+        onNewView: OnNewView = lambda view, onResized: None,
+    ) -> None:
         self.scene, self.reading = scene, Reading(Path(folder), reader)
         self.cases = list(self.reading.study.cases)
         self.case = case if case in self.cases else next(iter(self.reading.unfinished()), self.cases[0])
@@ -38,7 +45,11 @@ class ReviewLogic:
         self.arrangement, self._wanted = Arrangement.AXIAL, {"idealMidline"}
         self._files = self._read(self.case)
         self._hidden = _hideOthers(scene)
-        self.nodes, self.grid, self.rulers = CaseNodes(scene), ViewGrid(scene), Rulers(scene, self._rulersChanged)
+        self.nodes, self.grid, self.rulers = (
+            CaseNodes(scene),
+            ViewGrid(scene, onNewView),
+            Rulers(scene, self._rulersChanged),
+        )
         self._closeTag = scene.AddObserver(scene.EndCloseEvent, lambda *_: self._showCase(), -1.0)
         self._showCase()
 
@@ -91,7 +102,13 @@ class ReviewLogic:
         self.arrangement = how
         with Views.drawnOnce():
             self.grid.arrange(how)
+            self._showBrains()
             self._showOverlays()
+
+    def step(self, slices: int) -> None:
+        with Views.drawnOnce():
+            self.grid.step(slices)
+            self._showBrains()
 
     def offers(self, role: str) -> bool:
         if role == "segmentation":
@@ -127,8 +144,13 @@ class ReviewLogic:
         with Views.drawnOnce():
             self.nodes.load(self._files)
             self.grid.showCase(self.nodes.images, self._files.bounds, self._files.focus, self.arrangement)
+            self._showBrains()
             self._showOverlays()
             self.rulers.show(self.answers)
+
+    def _showBrains(self) -> None:
+        views = {scan: self.grid.view(SPACE, scan) for scan in self.nodes.images if SPACE in self.arrangement.rows}
+        self.nodes.showBrains(self._files, views, self.grid.heightMm)
 
     def _showOverlays(self) -> None:
         """A sagittal view cuts the midlines in loops that look like the outline of a lesion."""

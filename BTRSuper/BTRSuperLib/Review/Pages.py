@@ -23,7 +23,8 @@ SHIFT_OPTIONS = {
 }
 HOW_TO_MEASURE = (
     "To draw the ruler, find the axial slice where the septum pellucidum or third ventricle is furthest displaced. "
-    "Click the ideal midline (blue), then that structure, at right angles. Drag either end to correct it."
+    "Click the ideal midline (blue), then that structure, at right angles. Drag either end to correct it. "
+    "Double-click a view to enlarge it, and again to put it back."
 )
 BEFORE = "The reports and the patient's midline are shown once you go on. The study keeps your answer as it is then."
 

@@ -83,7 +83,7 @@ class ReviewPanel:
         self._keysHelp.hide()
         self._keys |= {f"Alt+{index + 1}": partial(self._arrange, index) for index in range(len(Arrangement))}
         self._keys |= {"Alt+Right": self.form.goOn, "Alt+Left": lambda: self.form.goTo(self.form.index - 1)}
-        self._keys |= {"Alt+Up": partial(logic.grid.step, 1), "Alt+Down": partial(logic.grid.step, -1)}
+        self._keys |= {"Alt+Up": partial(logic.step, 1), "Alt+Down": partial(logic.step, -1)}
         self._keys |= {"PgDown": partial(self.reports.scroll, 1), "PgUp": partial(self.reports.scroll, -1)}
         self._shortcuts = Keys.bind(self.widget, self._keys | {"Alt+Q": self.form.focus}, everywhere=True)
         logic.onChange = self._changedInViews

@@ -1,23 +1,23 @@
 """The study's own views: a column for each sequence and a row for each plane, linked."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any
 
 import numpy as np
-import vtk
 
 from btrsuper.vocabulary import SCANS, Scan
 from BTRSuperLib.Geometry import Node
 from BTRSuperLib.Studies import nodesOfClass
-from BTRSuperLib.Views import CAMERA_MM
 
 FIRST_LAYOUT = 8400  # of the ids from here on, one for each arrangement and set of scans
 VIEW_GROUP = 84  # linking stays within a group, and so leaves Slicer's own views alone
 AXES = {"Axial": (0, 1, 2), "Coronal": (0, 2, 1), "Sagittal": (1, 2, 0)}  # across, up and through each plane
 SPACE = "3D"
-MARGIN = 1.12
-GREY = (0.72, 0.75, 0.8)
+MARGIN = 1.1
+CAMERA_MM = (250, 330, 440)  # from the front and above, on the tumour's side
+
+OnNewView = Callable[[Node, Callable[[], None]], None]  # with what to call once the view has been resized
 
 
 class Arrangement(Enum):
@@ -33,17 +33,21 @@ class Arrangement(Enum):
 
 
 class ViewGrid:
-    """Views are made when first needed. In 3D, each sequence shows its three planes where they were left."""
+    """Views are made when first needed. `onNewView` then gets each, before it is set up."""
 
-    def __init__(self, scene: Any) -> None:
-        self._scene = scene
+    def __init__(self, scene: Any, onNewView: OnNewView) -> None:
+        self._scene, self._onNewView = scene, onNewView
         self._views: dict[tuple[str, Scan], Node] = {}
-        self._sizes: dict[Node, tuple[int, ...]] = {}
-        self._tags: dict[Node, int] = {}
         self._images: Mapping[Scan, Node] = {}
         self._bounds, self._point = np.array([[-1.0] * 3, [1.0] * 3]), np.zeros(3)
+        self._side = 1
         self._shown: list[tuple[str, Scan]] = []
         self._before = layout.GetViewArrangement() if (layout := self._layoutNode) else None
+
+    @property
+    def heightMm(self) -> float:
+        """Of the axial slice, as it was last left or stepped to."""
+        return float(self._point[2])
 
     def view(self, row: str, scan: Scan) -> Node:
         return self._views[row, scan]
@@ -53,22 +57,21 @@ class ViewGrid:
 
     def showCase(self, images: Mapping[Scan, Node], bounds: np.ndarray, point: np.ndarray, how: Arrangement) -> None:
         self._images, self._bounds, self._point, self._shown = images, bounds, point.round(), []
+        self._side = 1 if point[0] >= 0 else -1
         self.arrange(how)
 
     def arrange(self, how: Arrangement) -> None:
         """Each plane stays at the slice that the reader left it on."""
         self._followReader()
         self._shown = [(row, scan) for row in how.rows for scan in self._images]
-        planes = self._shown
-        if how is Arrangement.SPACE:
-            planes = [(plane, scan) for plane in AXES for scan in self._images]
         for (row, scan), view in self._views.items():
-            if row != SPACE and (row, scan) not in planes:  # an idle view would still be cut at every change
+            if row in AXES and (row, scan) not in self._shown:  # an idle view would still be cut at every change
                 self._layers(view).SetBackgroundVolumeID(None)
-                view.SetSliceVisible(False)
-        spaces = {scan: self._space(scan) for row, scan in self._shown if row == SPACE}
-        for plane, scan in planes:
-            self._slice(plane, scan, spaces.get(scan))
+        for row, scan in self._shown:
+            if row in AXES:
+                self._slice(row, scan)
+            else:
+                self._space(scan)
         self._layOut(how)
 
     def step(self, slices: int) -> None:
@@ -77,20 +80,19 @@ class ViewGrid:
         self._followReader()
         through = AXES[plane][2]
         self._point[through] = np.clip(self._point[through] + slices, *self._bounds[:, through])
-        for scan in self._images:
-            self._views[plane, scan].JumpSliceByOffsetting(*self._point)
+        for row, scan in self._shown:
+            if row == plane:
+                self._views[row, scan].JumpSliceByOffsetting(*self._point)
 
     def close(self) -> None:
         """Slicer gets its layout back, and these views go."""
         if (layout := self._layoutNode) and self._before is not None:
             layout.SetViewArrangement(self._before)
-        for view, tag in self._tags.items():
-            view.RemoveObserver(tag)
         for (row, _), view in self._views.items():
             for node in (view, self._camera(view) if row == SPACE else self._layers(view)):
                 if node and node.GetScene():
                     self._scene.RemoveNode(node)
-        self._views, self._sizes, self._tags, self._shown = {}, {}, {}, []
+        self._views, self._shown = {}, []
 
     @property
     def _layoutNode(self) -> Node:
@@ -111,15 +113,14 @@ class ViewGrid:
         view.SetLayoutName(_name(row, scan))
         view.SetName(_name(row, scan))
         view.SetLayoutLabel(scan.title_case)
-        view.SetLayoutColor(*GREY)
         view.SetViewGroup(VIEW_GROUP)
         view.SetSaveWithScene(False)
         view.SetOrientationMarkerType(view.OrientationMarkerTypeAxes)
         if not view.GetScene():
-            self._scene.AddNode(view)
+            self._onNewView(self._scene.AddNode(view), lambda: self._fit(view, row))
         return view
 
-    def _slice(self, plane: str, scan: Scan, space: Node) -> None:
+    def _slice(self, plane: str, scan: Scan) -> None:
         view = self._node("vtkMRMLSliceNode", plane, scan)
         layers = self._layers(view)
         layers.SetSaveWithScene(False)
@@ -134,33 +135,21 @@ class ViewGrid:
         view.SetOrientation(plane)
         view.SetSliceSpacingModeToPrescribed()  # the same step in every column, whatever its slices' thickness
         view.SetPrescribedSliceSpacing(1, 1, 1)
-        view.SetSliceResolutionMode(view.SliceResolutionMatchVolumes if space else view.SliceResolutionMatch2DView)
-        view.RemoveAllThreeDViewIDs()
-        if space:
-            view.AddThreeDViewID(space.GetID())
-        view.SetSliceVisible(bool(space))
-        view.SetSliceEdgeVisibility3D(False)
         centre, through = self._bounds.mean(axis=0), AXES[plane][2]
         centre[through] = self._point[through]
         view.SetXYZOrigin(0, 0, 0)
         view.JumpSliceByCentering(*centre)
         self._fit(view, plane)
         view.EndModify(modifying)
-        if view not in self._tags:
-            self._tags[view] = view.AddObserver(vtk.vtkCommand.ModifiedEvent, lambda *_: self._resized(view, plane))
 
-    def _resized(self, view: Node, plane: str) -> None:
-        """Slicer keeps a view's height in millimetres, which in a narrow column cuts off the sides of the head."""
-        if view.GetDimensions()[:2] != self._sizes[view]:
-            self._fit(view, plane)
+    def _fit(self, view: Node, row: str) -> None:
+        """On resizing, Slicer keeps a view's height in millimetres, and a narrow one loses the sides of the head."""
+        if row in AXES:
+            pixels = np.maximum(view.GetDimensions()[:2], 1)
+            mmPerPixel = MARGIN * (np.ptp(self._bounds, axis=0)[list(AXES[row][:2])] / pixels).max()
+            view.SetFieldOfView(*(mmPerPixel * pixels), view.GetFieldOfView()[2])
 
-    def _fit(self, view: Node, plane: str) -> None:
-        self._sizes[view] = view.GetDimensions()[:2]
-        pixels = np.maximum(self._sizes[view], 1)
-        mmPerPixel = MARGIN * (np.ptp(self._bounds, axis=0)[list(AXES[plane][:2])] / pixels).max()
-        view.SetFieldOfView(*(mmPerPixel * pixels), view.GetFieldOfView()[2])
-
-    def _space(self, scan: Scan) -> Node:
+    def _space(self, scan: Scan) -> None:
         view = self._node("vtkMRMLViewNode", SPACE, scan)
         view.SetLinkedControl(True)
         view.SetBoxVisible(False)
@@ -168,13 +157,12 @@ class ViewGrid:
         view.SetBackgroundColor(0, 0, 0)
         view.SetBackgroundColor2(0, 0, 0)
         if camera := self._camera(view):
-            centre, side = self._bounds.mean(axis=0), 1 if self._point[0] >= 0 else -1
+            centre, side = self._bounds.mean(axis=0), self._side
             camera.SetSaveWithScene(False)
             camera.SetFocalPoint(*centre)
-            camera.SetPosition(*(centre + 1.6 * np.multiply(CAMERA_MM, (side, 1, 2))))
+            camera.SetPosition(*(centre + np.multiply(CAMERA_MM, (side, 1, 1))))
             camera.SetViewUp(0, 0, 1)
             camera.ResetClippingRange()
-        return view
 
     def _layers(self, view: Node) -> Node:
         """The application adds one for each slice view; a bare scene does not."""

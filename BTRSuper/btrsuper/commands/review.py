@@ -61,7 +61,7 @@ def _summarize(options: argparse.Namespace) -> None:
     from btrsuper.research.review.study import PRACTICE
 
     summary = summarize(options.key, options.answers, options.out)
-    done = ", ".join(f"{reader} {summary.finished(reader)}" for reader in summary.readers)
+    done = ", ".join(f"{reader} ({summary.finished(reader)})" for reader in summary.readers)
     print(f"Wrote {options.out / PAGE}, with {', '.join(TABLES)}. Finished, of {len(summary.key.cases)} cases: {done}.")
     if summary.key.practice:
         print(PRACTICE)

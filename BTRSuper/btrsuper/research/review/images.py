@@ -24,6 +24,7 @@ from btrsuper.vocabulary import Modality, Scan
 
 CT_WINDOW_HU = (0.0, 80.0)
 WHITE_PERCENTILE = 99.8  # of an MRI's brain; vessels saturate, and the enhancing rim hardly does
+WHITE_MEDIANS = (1.5, 3.2)  # but a T1 is not washed out, nor a T1c darkened by its sinuses
 MOST_STEPS = 4095  # for intensities that are not whole numbers
 
 
@@ -73,7 +74,8 @@ def _compact(image: Volume, scan: Scan) -> Volume:
 def _window(image: Volume, scan: Scan) -> tuple[float, float]:
     if scan is Modality.CT:
         return CT_WINDOW_HU
-    return 0.0, float(np.percentile(image.array[image.array > 0], WHITE_PERCENTILE))
+    median, white = np.percentile(image.array[image.array > 0], [50, WHITE_PERCENTILE])
+    return 0.0, float(np.clip(white, *np.multiply(median, WHITE_MEDIANS)).round())
 
 
 def _write_midlines(surfaces: MidlineSurfaces, path: Path) -> None:

@@ -89,7 +89,7 @@ LIKERT = (
     _likert(
         "decision_support",
         "Decision support",
-        "What would it do for your decisions on treatment, surgery or oncology?",
+        "Its effect on your clinical decisions?",
         "Strongly hinders",
         "Slightly hinders",
         "Slightly supports",
@@ -116,7 +116,7 @@ LIKERT = (
     _likert(
         "structure",
         "Clinical structure",
-        "How does it compare with a standard neuroradiology report?",
+        "Against a standard neuroradiology report?",
         "Differs substantially",
         "Differs somewhat",
         "Somewhat consistent",

@@ -7,18 +7,20 @@ from contextlib import contextmanager
 from enum import Enum
 from typing import Any
 
+import numpy as np
+
 from btrsuper.errors import InputError
 from btrsuper.overrides import override
 from btrsuper.result import Result
 from btrsuper.text.findings import draft_findings, findings_document
 from btrsuper.text.rewording import document_with
 from btrsuper.text.tables import vasari_rows
-from btrsuper.vocabulary import SCANS, Status
+from btrsuper.vocabulary import SCANS, Scan, Sequence, Status
 from BTRSuperLib import Geometry, Ruler, Segments, Tables
 from BTRSuperLib.Draft import Draft
 from BTRSuperLib.Geometry import Fingerprint, Node
 from BTRSuperLib.Midline import shiftText
-from BTRSuperLib.Studies import Inputs
+from BTRSuperLib.Studies import ALIGNED, Inputs
 
 FORMAT = 1
 FORMAT_ATTRIBUTE = "BTRSuper.Format"
@@ -37,6 +39,7 @@ ROLES = {
     "lesions": ("vtkMRMLTableNode", "lesions"),
     "findings": ("vtkMRMLTextNode", "findings"),
     "registration": ("vtkMRMLTextNode", "stored registration"),
+    **{f"{name}Aligned": ("vtkMRMLScalarVolumeNode", f"{name.title_case}, aligned") for name in Sequence},
 }
 _MARKED = ("profile", "vasari", "lesions", "findings")
 
@@ -89,6 +92,18 @@ class Case:
     def inputs(self) -> Inputs:
         images = {name: node for name in SCANS.values() if (node := self.node.GetNodeReference(name.value))}
         return Inputs(images, self.node.GetNodeReference("mask"))
+
+    @property
+    def movedMm(self) -> dict[Scan, float]:
+        """The sequences that lie off the reference, as the patient moved, and by how much."""
+        return {SCANS[name]: mm for name, mm in (self.stored("moved") or {}).items()}
+
+    @property
+    def shown(self) -> Inputs:
+        """The images that the results lie over: the inputs, with aligned copies in place of those that moved."""
+        inputs = self.inputs
+        images = inputs.images | {name: self.node.GetNodeReference(f"{name}Aligned") for name in self.movedMm}
+        return Inputs({name: node for name, node in images.items() if node}, inputs.mask)
 
     @property
     def result(self) -> Result | None:
@@ -197,6 +212,22 @@ class Case:
             if self.findings:
                 self.draftFindings()
             self.markNodes()
+
+    def align(self, motions: Mapping[str, Any], afresh: bool) -> None:
+        """Keep a copy of each sequence that moved, placed over the reference. The reader's own volumes stay put."""
+        self.store(moved={name: motion["mm"] for name, motion in motions.items()})
+        for name, source in self.inputs.images.items():
+            copy = self.node.GetNodeReference(f"{name}Aligned")
+            if name not in motions and copy:
+                self.node.GetScene().RemoveNode(copy)
+            elif name in motions and (afresh or not copy):
+                copy = self.output(f"{name}Aligned")
+                copy.SetAttribute(ALIGNED, "1")
+                copy.SetAndObserveTransformNodeID(None)
+                Geometry.fillVolume(copy, Geometry.worldVolume(source).moved(np.array(motions[name]["matrix"])))
+                if (display := source.GetDisplayNode()) and not display.GetAutoWindowLevel():
+                    copy.GetDisplayNode().SetAutoWindowLevel(False)
+                    copy.GetDisplayNode().SetWindowLevel(display.GetWindow(), display.GetLevel())
 
     def markNodes(self) -> None:
         """Say in their names whether the nodes are current, for a reader who meets them outside the panel."""

@@ -89,10 +89,14 @@ def worldVolume(node: Node) -> Volume:
 
 def addVolume(scene: Any, volume: Volume, name: str) -> Node:
     node = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", scene.GenerateUniqueName(name))
+    fillVolume(node, volume)
+    return node
+
+
+def fillVolume(node: Node, volume: Volume) -> None:
     node.SetIJKToRASMatrix(asMatrix(volume.affine))
     node.SetAndObserveImageData(fillImage(vtk.vtkImageData(), volume.array))
     node.CreateDefaultDisplayNodes()
-    return node
 
 
 def place(grid: Grid, node: Node) -> list[list[float]]:

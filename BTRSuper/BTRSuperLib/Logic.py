@@ -135,6 +135,7 @@ class BTRSuperLogic:
                     Detail(reply["detail"]),
                 )
                 case.store(**facts, detail=reply["detail"], segmented=Segments.fingerprints(node))
+                case.align(reply["motions"], afresh=True)
                 if measure:
                     self._takeMeasurements(case, job, reply, case.stored("segmented"))
                 if measure and draft:
@@ -160,6 +161,7 @@ class BTRSuperLogic:
             self._checkPresent(case.node, case.segmentation or False)
             with case.writing():
                 case.store(images=images, given=given)
+                case.align(reply["motions"], afresh=not job.request.get("reused"))
                 self._takeMeasurements(case, job, reply, segments)
             self.cases.synchronise()
             return case
@@ -254,7 +256,7 @@ class BTRSuperLogic:
         """Put the case's images and overlays in the views, and hide the other cases'."""
         with Views.drawnOnce():
             Views.showStudy(self.scene, case.inputs, case, self.cases)
-            Views.showImage(self.scene, case.inputs, Sequence.T1C)
+            Views.showImage(self.scene, case.shown, Sequence.T1C)
             Views.frame(self.scene, case)
 
     def cancel(self) -> None:

@@ -23,6 +23,7 @@ from btrsuper.vocabulary import SCANS, Modality, Scan
 from BTRSuperLib.Geometry import Node
 
 SYNTHETIC = "BTRSuper.Synthetic"  # an attribute of the volumes that Sample Data makes
+ALIGNED = "BTRSuper.Aligned"  # and of a case's copies of its sequences, which are no study of their own
 SERIES_KEPT = 256
 _SUFFIX = re.compile(r"(\.(nii|nrrd|nhdr|mha|mhd|mgz|img|hdr|gz|dcm))+$", re.IGNORECASE)
 _PLANES = {"ax", "axial", "tra", "sag", "sagittal", "cor", "coronal", "2d", "3d"}
@@ -100,7 +101,8 @@ def _candidates(scene: Any) -> dict[tuple[str, str], dict[Scan, list[Node]]]:
     """A CT counts only in a study that has no MRI."""
     candidates: dict[tuple[str, str], dict[Scan, list[Node]]] = {}
     for node in nodesOfClass(scene, "vtkMRMLScalarVolumeNode"):
-        if node.GetClassName() == "vtkMRMLScalarVolumeNode" and (sequence := sequenceOf(node)):
+        scanned = node.GetClassName() == "vtkMRMLScalarVolumeNode" and not node.GetAttribute(ALIGNED)
+        if scanned and (sequence := sequenceOf(node)):
             candidates.setdefault(studyKey(node), {}).setdefault(sequence, []).append(node)
     for found in candidates.values():
         if len(found) > 1:

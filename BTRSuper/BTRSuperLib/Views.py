@@ -36,7 +36,7 @@ def showStudy(scene: Any, inputs: Inputs, case: Case | None, cases: Iterable[Cas
     if case and inputs.mask and inputs.mask.IsA("vtkMRMLSegmentationNode") and inputs.mask is not case.segmentation:
         inputs.mask.SetDisplayVisibility(False)  # its copy, which edits go to, takes its place
     hidePointer(scene)
-    return showOwnImage(scene, inputs)
+    return showOwnImage(scene, case.shown if case else inputs)
 
 
 def showOwnImage(scene: Any, inputs: Inputs) -> bool:
@@ -65,14 +65,14 @@ def showImage(scene: Any, inputs: Inputs, preferred: Sequence) -> None:
 
 
 def confine(scene: Any, cases: list[Case]) -> None:
-    """Keep each case's overlays out of the slice views whose image is from another study.
+    """Keep each case's overlays out of the slice views whose image is from another study, or lies off the results.
 
     The midlines also stay out of sagittal views, which cut them in loops that look like the outline of a lesion.
     """
     slices, others = (nodesOfClass(scene, kind) for kind in ("vtkMRMLSliceNode", "vtkMRMLViewNode"))
-    analysed = {node for case in cases for node in case.inputs.images.values()}
+    analysed = {node for case in cases for node in (*case.inputs.images.values(), *case.shown.images.values())}
     for case in cases:
-        foreign = analysed - set(case.inputs.images.values())  # a saved scene puts every study in one folder
+        foreign = analysed - set(case.shown.images.values())  # a saved scene puts every study in one folder
         images = {view: background(scene, view) for view in slices}
         own = [view for view, image in images.items() if image not in foreign and belongs(image, case)]
         for role in OVERLAYS:
@@ -94,7 +94,9 @@ def background(scene: Any, view: Node) -> Node:
 
 def belongs(image: Node, case: Case) -> bool:
     own = list(case.inputs.images.values())
-    return not image or image in own or (bool(own) and studyKey(image) == studyKey(own[0]))
+    if not image or image in case.shown.images.values():
+        return True
+    return bool(own) and image not in own and studyKey(image) == studyKey(own[0])
 
 
 def jump(scene: Any, point: Iterable[float], label: str | None = None) -> None:

@@ -8,7 +8,8 @@
     weights, device, patient, provenance (fields that replace the engine's own), and for an export, result
     dicom       for a DICOM export: the files of the reference's series; with findings, the reader's text
 
-A stored registration in the job's folder is used; a new one is left there.
+A stored registration in the job's folder is used; a new one is left there. `motions`, in a reply, has each sequence
+that lies visibly off the reference: how far in `mm`, and the `matrix` that brings it there.
 """
 
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from btrsuper import analysis, documents
-from btrsuper.anatomy.head import prepare_head
+from btrsuper.anatomy.head import Head, prepare_head
 from btrsuper.anatomy.registration import Registration
 from btrsuper.devices import choose_device
 from btrsuper.errors import InputError
@@ -28,7 +29,7 @@ from btrsuper.imaging.reading import ImageFile, read_image
 from btrsuper.imaging.resampling import resample_labels
 from btrsuper.imaging.sources import series_in
 from btrsuper.imaging.study import Study, read_study
-from btrsuper.imaging.volume import Volume, transform
+from btrsuper.imaging.volume import Volume, transform, travel_mm
 from btrsuper.measure.midline import MidlineSurfaces
 from btrsuper.result import Patient, Result
 from btrsuper.segmentation.weights import BUNDLED
@@ -36,6 +37,8 @@ from btrsuper.vocabulary import SCANS, Detail, Step
 
 Message = dict[str, Any]
 Progress = Callable[[str], None]
+
+VISIBLE_MOTION_MM = 1.0
 
 
 def segment(request: Message, progress: Progress) -> Message:
@@ -46,7 +49,7 @@ def segment(request: Message, progress: Progress) -> Message:
     progress(Step.SEGMENT)
     found = analysis.find_segmentation(study, head, _weights(request), device)
     _leave_segmentation(found.moved(head.alignment.head_to_world), study, request)
-    return {"weights": _weights(request).name, "detail": found.detail}
+    return {"weights": _weights(request).name, "detail": found.detail, "motions": _motions(head)}
 
 
 def measure(request: Message, progress: Progress) -> Message:
@@ -62,6 +65,7 @@ def measure(request: Message, progress: Progress) -> Message:
         "result": result.model_dump(mode="json"),
         "weights": _weights(request).name,
         "detail": result.provenance.detail,
+        "motions": _motions(done.head),
     }
 
 
@@ -101,6 +105,15 @@ def _analysis(request: Message, progress: Progress) -> analysis.Analysis:
     return analysis.run(
         study, patient, _weights(request), request["device"], report, registration, request.get("provenance")
     )
+
+
+def _motions(head: Head) -> Message:
+    brain = head.brain.moved(head.alignment.head_to_world)
+    return {
+        name.value: {"mm": round(mm, 1), "matrix": motion.tolist()}
+        for name, motion in head.motions.items()
+        if (mm := travel_mm(motion, brain)) >= VISIBLE_MOTION_MM
+    }
 
 
 def _weights(request: Message) -> Path:

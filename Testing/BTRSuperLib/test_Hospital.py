@@ -13,7 +13,7 @@ import slicer
 from btrsuper.errors import InputError
 from btrsuper.imaging.reading import read_image
 from btrsuper.imaging.volume import Volume
-from BTRSuperLib import Geometry, Studies, Tables
+from BTRSuperLib import Geometry, Studies, Tables, Views
 from dicom_files import TIMING, saved, slices_of
 
 
@@ -67,3 +67,22 @@ def test_a_ct_has_a_midline_and_no_segments(logic, clinical):
     assert case.result.lesions is None and case.ruler and not case.outOfDate
     assert logic.update(case).result.lesions is None
     assert "Not assessed" in Tables.totals(case.result)
+
+
+def test_a_sequence_that_moved_is_shown_as_an_aligned_copy(logic, phantom):
+    images, truth = phantom
+    motion = np.eye(4)
+    motion[:3, 3] = (6, 0, -4)
+    volumes = {"t1": images["t1"], "flair": images["flair"].moved(motion), "mask": truth}
+    nodes = {name: Geometry.addVolume(logic.scene, one, f"Anna {name}") for name, one in volumes.items()}
+    case = logic.analyze(**nodes, measure=False)
+    copy = case.shown.images["flair"]
+    assert case.movedMm == {"flair": pytest.approx(7.2, abs=0.7)} and case.shown.images["t1"] is nodes["t1"]
+    assert np.abs(Geometry.worldVolume(copy).grid.corners_mm - images["flair"].grid.corners_mm).max() < 2
+    assert np.allclose(Geometry.worldVolume(nodes["flair"]).affine, volumes["flair"].affine) and not case.outOfDate
+    assert [inputs.images for inputs in Studies.findStudies(logic.scene).values()] == [case.inputs.images]
+    assert Views.belongs(copy, case) and not Views.belongs(nodes["flair"], case)
+
+    logic.scene.RemoveNode(copy)
+    assert list(case.shown.images) == ["t1"]
+    assert list(logic.update(case).shown.images) == ["t1", "flair"]

@@ -27,6 +27,7 @@ WELCOME = (
     "To try it out, load the synthetic study from Sample Data."
 )
 SEGMENTED = "Segmented. Correct the segmentation if need be, then press Measure."
+MOVED = "The patient moved ({}), so the overlays are drawn on aligned copies of those sequences."
 NEWER = "This scene holds results from a newer BTRSuper, which are not shown. Upgrade to open them."
 STEPS = [step.value for step in Step]
 
@@ -137,13 +138,14 @@ class MainPanel:
             self.state.show(doubt)
         elif result:
             failure = result.registration.reason and f"Much is not assessed, as {result.registration.reason}."
-            self.state.show(" ".join(filter(None, [SYNTHETIC * result.provenance.synthetic, failure])))
+            warning = _joined(SYNTHETIC * result.provenance.synthetic, failure)
+            self.state.show(_joined(warning, _movement(case)), "warning" if warning else "note")
         elif not case and (choice := Studies.undecided(self.logic.scene, inputs)):
             self.state.show(choice)
         elif self.logic.cases.unreadable:
             self.state.show(NEWER)
         else:
-            self.state.show(SEGMENTED if case else None if inputs.images else WELCOME, "note")
+            self.state.show(_joined(SEGMENTED, _movement(case)) if case else None if inputs.images else WELCOME, "note")
 
     def _mainAction(self) -> tuple[str, Callable[[], None]]:
         case = self.case
@@ -247,7 +249,7 @@ class MainPanel:
         slicer.util.selectModule("SegmentEditor")
         module = slicer.util.getModuleWidget("SegmentEditor")
         module.editor.setSegmentationNode(case.segmentation)
-        module.editor.setSourceVolumeNode(case.inputs.images.get(Sequence.T1C) or case.inputs.reference)
+        module.editor.setSourceVolumeNode(case.shown.images.get(Sequence.T1C) or case.inputs.reference)
         module.layout.insertWidget(0, self.backButton)
         self.backButton.show()
 
@@ -273,3 +275,12 @@ class MainPanel:
                 partial(self.logic.exportDicom if dicom else self.logic.export, case, folder),
                 lambda out: self.message.show(f"Saved in {out}", "note"),
             )
+
+
+def _joined(*sentences: str | None) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def _movement(case: Case | None) -> str | None:
+    moved = [f"{name.title_case} {mm:.0f} mm" for name, mm in case.movedMm.items()] if case else []
+    return MOVED.format(", ".join(moved)) if moved else None

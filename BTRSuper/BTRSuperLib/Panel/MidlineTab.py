@@ -91,7 +91,7 @@ class MidlineTab:
 
     def _toRuler(self) -> None:
         assert self._case and self._case.result
-        Views.showOwnImage(self._scene, self._case.inputs)
+        Views.showOwnImage(self._scene, self._case.shown)
         if ruler := self._case.result.midline.ruler:
             self._case.show(self._case.result)  # in case the ruler was deleted
             Views.jumpToRuler(self._scene, ruler)
@@ -105,7 +105,7 @@ class MidlineTab:
 
     def _toMaximum(self) -> None:
         if self._case and self._case.result and (peak := self._case.result.midline.maximum):
-            Views.showOwnImage(self._scene, self._case.inputs)
+            Views.showOwnImage(self._scene, self._case.shown)
             Views.jump(self._scene, peak.ruler[1], f"Maximum {shiftText(peak.shift_mm, peak.direction)}")
 
     def _reset(self) -> None:

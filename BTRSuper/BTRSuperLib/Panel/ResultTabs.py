@@ -73,7 +73,7 @@ class ResultTabs:
     @Views.drawnOnce()
     def _showFeature(self, key: str, feature: Feature) -> None:
         if self._case and feature.point:
-            Views.showImage(self._scene, self._case.inputs, Sequence.FLAIR if key in SEEN_ON_FLAIR else Sequence.T1C)
+            Views.showImage(self._scene, self._case.shown, Sequence.FLAIR if key in SEEN_ON_FLAIR else Sequence.T1C)
             Views.jump(self._scene, feature.point, key if key in FEATURES else " ")
         else:
             Views.hidePointer(self._scene)
@@ -82,6 +82,6 @@ class ResultTabs:
     def _showLesion(self, number: int, lesion: Lesion) -> None:
         if self._case:
             Views.showImage(
-                self._scene, self._case.inputs, Sequence.T1C if lesion.volumes_ml.enhancing else Sequence.FLAIR
+                self._scene, self._case.shown, Sequence.T1C if lesion.volumes_ml.enhancing else Sequence.FLAIR
             )
             Views.jump(self._scene, lesion.centre, f"Lesion {number}")

@@ -159,11 +159,11 @@ def test_closing_the_scene_loses_nothing(review):
 
 @pytest.mark.parametrize("name", ["flair.nii.gz", "midlines.npz"])
 def test_a_damaged_case_leaves_the_open_one_as_it_was(review, study, name):
-    path, images = study / "case-002" / name, dict(review.nodes.images)
+    path, voxels = study / "case-002" / name, review.nodes.images["flair"].GetImageData()
     path.write_bytes(path.read_bytes()[:400])
     with pytest.raises(InputError, match=f"{name} is truncated"):
         review.openCase("case-002")
-    assert review.case == "case-001" and review.nodes.images == images
+    assert review.case == "case-001" and review.nodes.images["flair"].GetImageData() is voxels
 
 
 def test_a_reader_resumes_at_the_first_unfinished_case_and_the_scene_is_given_back(scene, study):

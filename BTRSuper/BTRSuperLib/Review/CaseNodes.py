@@ -81,8 +81,8 @@ class CaseNodes:
         self.brains: dict[Scan, Node] = {}
 
     def load(self, files: CaseFiles) -> None:
-        self._remove(self.images.values())
-        self.images = {scan: self._addImage(scan, files) for scan in files.images}
+        self._remove(node for scan, node in self.images.items() if scan not in files.images)
+        self.images = {scan: self._image(scan, files) for scan in files.images}
         tumour = files.tumour
         Segments.fill(self.overlay("segmentation"), tumour.array, (0, 0, 0), tumour.grid, None, files.about.detail)
         Midline.showSurfaces(self.overlay, files.midlines)
@@ -121,9 +121,17 @@ class CaseNodes:
         self._remove([*self.images.values(), *self._overlays.values(), *self.brains.values()])
         self.images, self._overlays, self.brains = {}, {}, {}
 
-    def _addImage(self, scan: Scan, files: CaseFiles) -> Node:
-        node = Geometry.addVolume(self._scene, files.images[scan], scan.title_case)
-        node.SetName(scan.title_case)
+    def _image(self, scan: Scan, files: CaseFiles) -> Node:
+        """The last case's node takes the new voxels, as adding and removing nodes is slower than reading the files."""
+        node, image = self.images.get(scan), files.images[scan]
+        if node and node.GetScene():
+            modifying = node.StartModify()
+            node.SetIJKToRASMatrix(Geometry.asMatrix(image.affine))
+            node.SetAndObserveImageData(Geometry.fillImage(vtk.vtkImageData(), image.array))
+            node.EndModify(modifying)
+        else:
+            node = Geometry.addVolume(self._scene, image, scan.title_case)
+            node.SetName(scan.title_case)
         display = node.GetDisplayNode()
         modifying = display.StartModify()
         display.SetAutoWindowLevel(False)

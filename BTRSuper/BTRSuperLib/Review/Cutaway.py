@@ -9,7 +9,7 @@ from btrsuper.imaging.volume import Grid, Volume
 from BTRSuperLib.Geometry import fillImage
 
 SIGNAL = "Signal"
-SPACING_MM, MARGIN_MM, BLUR_MM = 1.25, 8, 2.5
+SPACING_MM, MARGIN_MM, BLUR_MM = 1.5, 8, 2.5
 INSIDE = 0.88  # of the blurred outline: about 3 mm in, where gyri show and the dura does not
 
 

@@ -152,6 +152,7 @@ class ViewGrid:
     def _space(self, scan: Scan) -> None:
         view = self._node("vtkMRMLViewNode", SPACE, scan)
         view.SetLinkedControl(True)
+        view.SetUseDepthPeeling(False)  # it would draw the brain several times over
         view.SetBoxVisible(False)
         view.SetAxisLabelsVisible(False)
         view.SetBackgroundColor(0, 0, 0)

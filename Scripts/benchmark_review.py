@@ -42,7 +42,8 @@ def time_cases(study: Path) -> dict[str, list[float]]:
     entrance = slicer.util.getModuleWidget("BTRSuperReview").entrance
     entrance.folder.currentPath, entrance.reader.text = str(study), "benchmark"
     entrance.open()
-    assert (panel := entrance.panel), entrance.message.text
+    panel = entrance.panel
+    assert panel, entrance.message.text
     logic, times = panel.logic, {}
     assert len(logic.cases) > 1, "the study has only one case"
     for case in logic.cases:

@@ -19,7 +19,7 @@ from btrsuper.research.review.reading import Reading
 from BTRSuperLib import Geometry, Ruler, Views
 from BTRSuperLib.Review.Logic import ReviewLogic
 from BTRSuperLib.Review.ViewGrid import Arrangement
-from BTRSuperLib.Studies import nodesOfClass
+from BTRSuperLib.Studies import Inputs, findStudies, nodesOfClass
 
 CENTRES = {"case-001": (21, 9, 11), "case-002": (-19, -15, -9)}
 
@@ -147,6 +147,13 @@ def test_rulers_stay_with_their_case_and_can_be_deleted_or_cleared(review):
     review.clearRulers()
     assert not nodesOfClass(review.scene, "vtkMRMLMarkupsLineNode") and not saved(review).rulers
     assert saved(review).shift.kind is ShiftKind.NONE
+
+
+def test_the_first_module_neither_takes_the_images_nor_replaces_them(review):
+    assert not findStudies(review.scene)
+    other = Geometry.addVolume(review.scene, Volume(np.ones((9, 9, 9), np.int16), np.eye(4)), "t1")
+    Views.showImage(review.scene, Inputs({"t1": other}), "t1")
+    assert [Views.background(review.scene, view) for view in review.grid.shown()] == list(review.nodes.images.values())
 
 
 def test_closing_the_scene_loses_nothing(review):

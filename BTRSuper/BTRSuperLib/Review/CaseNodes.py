@@ -31,6 +31,7 @@ OVERLAYS = ("segmentation", "idealMidline", "patientMidline")
 class CaseFiles:
     """Read in full before the scene is touched, so that a damaged case leaves the last one as it was."""
 
+    name: str
     about: StudyCase
     images: dict[Scan, Volume]
     tumour: Volume
@@ -45,7 +46,7 @@ class CaseFiles:
         with ThreadPoolExecutor() as pool:
             tumour, *images = pool.map(lambda path: read_nifti(path, least_slices=1).volume, paths)
         midlines = _readMidlines(folder / MIDLINES) if about.has_midlines else None
-        return cls(about, dict(zip(scans, images, strict=True)), tumour, midlines)
+        return cls(folder.name, about, dict(zip(scans, images, strict=True)), tumour, midlines)
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -123,15 +124,13 @@ class CaseNodes:
 
     def _image(self, scan: Scan, files: CaseFiles) -> Node:
         """The last case's node takes the new voxels, as adding and removing nodes is slower than reading the files."""
-        node, image = self.images.get(scan), files.images[scan]
-        if node and node.GetScene():
-            modifying = node.StartModify()
-            node.SetIJKToRASMatrix(Geometry.asMatrix(image.affine))
-            node.SetAndObserveImageData(Geometry.fillImage(vtk.vtkImageData(), image.array))
-            node.EndModify(modifying)
-        else:
-            node = Geometry.addVolume(self._scene, image, scan.title_case)
-            node.SetName(scan.title_case)
+        node = self.images.get(scan)
+        if not node or not node.GetScene():
+            node = self._scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode")
+        modifying = node.StartModify()
+        node.SetName(files.name)  # under its sequence's name, the first module would take it for a study to analyse
+        Geometry.fillVolume(node, files.images[scan])
+        node.EndModify(modifying)
         display = node.GetDisplayNode()
         modifying = display.StartModify()
         display.SetAutoWindowLevel(False)

@@ -76,7 +76,7 @@ class Form:
             self.rating.draft = self._logic.answers.order[self.report]
         self.page.show()
         self._stack.setCurrentWidget(self.page.widget)
-        following = [*self._titles, "the next case to do"][self.index + 1]
+        following = [*self._titles, "what is left to do"][self.index + 1]
         self.nextButton.text = f"On to {following}" if self._logic.revealed else "Keep this answer and show the reports"
 
     def goTo(self, index: int) -> None:

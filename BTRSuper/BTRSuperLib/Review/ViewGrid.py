@@ -5,6 +5,7 @@ from enum import Enum
 from typing import Any
 
 import numpy as np
+import vtk
 
 from btrsuper.vocabulary import SCANS, Scan
 from BTRSuperLib.Geometry import Node
@@ -41,6 +42,7 @@ class ViewGrid:
         self._images: Mapping[Scan, Node] = {}
         self._bounds, self._point = np.array([[-1.0] * 3, [1.0] * 3]), np.zeros(3)
         self._side = 1
+        self._pinned: dict[Node, int] = {}
         self._shown: list[tuple[str, Scan]] = []
         self._before = layout.GetViewArrangement() if (layout := self._layoutNode) else None
 
@@ -88,11 +90,13 @@ class ViewGrid:
         """Slicer gets its layout back, and these views go."""
         if (layout := self._layoutNode) and self._before is not None:
             layout.SetViewArrangement(self._before)
+        for layers, tag in self._pinned.items():
+            layers.RemoveObserver(tag)
         for (row, _), view in self._views.items():
             for node in (view, self._camera(view) if row == SPACE else self._layers(view)):
                 if node and node.GetScene():
                     self._scene.RemoveNode(node)
-        self._views, self._shown = {}, []
+        self._views, self._pinned, self._shown = {}, {}, []
 
     @property
     def _layoutNode(self) -> Node:
@@ -129,7 +133,9 @@ class ViewGrid:
         layers.SetHotLinkedControl(True)
         layers.SetForegroundVolumeID(None)
         layers.SetLabelVolumeID(None)
-        layers.SetBackgroundVolumeID(self._images[scan].GetID())
+        self._pin(plane, scan)
+        if layers not in self._pinned:
+            self._pinned[layers] = layers.AddObserver(vtk.vtkCommand.ModifiedEvent, lambda *_: self._pin(plane, scan))
         modifying = view.StartModify()
         view.SetDefaultOrientation(plane)
         view.SetOrientation(plane)
@@ -141,6 +147,11 @@ class ViewGrid:
         view.JumpSliceByCentering(*centre)
         self._fit(view, plane)
         view.EndModify(modifying)
+
+    def _pin(self, plane: str, scan: Scan) -> None:
+        """A key of Slicer's, or another module, could put any image under this sequence's name."""
+        if (plane, scan) in self._shown and self._images[scan].GetScene() and not self._scene.IsClosing():
+            self._layers(self._views[plane, scan]).SetBackgroundVolumeID(self._images[scan].GetID())
 
     def _fit(self, view: Node, row: str) -> None:
         """On resizing, Slicer keeps a view's height in millimetres, and a narrow one loses the sides of the head."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import qt
-from driving import FOLDER, SETUP, settle, until
+from driving import FOLDER, SETUP, ballAround, loadRealStudy, openPanel, settle, until
 
 import slicer
 from BTRSuperLib import Geometry, Views
@@ -167,8 +167,9 @@ def test_every_layout_is_linked_and_shows_its_own_sequence():
         assert {widget.mrmlSliceNode() for widget in onScreen} == set(views) and len(views) == 4 * (
             1 + 2 * (number > 3)
         )
-        backgrounds = [Views.background(slicer.mrmlScene, view).GetName() for view in views]
-        assert backgrounds == ["T1", "T1c", "T2", "FLAIR"] * (len(views) // 4)
+        backgrounds = [Views.background(slicer.mrmlScene, view) for view in views]
+        assert backgrounds == [logic.nodes.images[view.GetLayoutLabel().lower()] for view in views]
+        assert [view.GetLayoutLabel() for view in views[:4]] == ["T1", "T1c", "T2", "FLAIR"]
         widthMm = views[0].GetXYToSlice().GetElement(0, 0) * views[0].GetDimensions()[0]
         assert slicer.util.mainWindow().width == 1366 and (number > 3 or 130 < widthMm < 220)
         before = views[0].GetSliceOffset()
@@ -178,6 +179,13 @@ def test_every_layout_is_linked_and_shows_its_own_sequence():
         keys("alt+Down")
         assert np.allclose([abs(view.GetSliceOffset() - before - 2) for view in views[:4]], 1)
         picture(name)
+    keys("alt+1")
+    first = manager.sliceWidget(logic.grid.shown()[0].GetLayoutName())
+    for enlarged in (True, False):
+        mouseTo(first.sliceView(), 60, 60)
+        send("click", "--repeat", 2, "--delay", 30, 1)
+        assert (first.width > 600) == enlarged
+        picture("enlarged" if enlarged else "put-back")
     keys("alt+5")
     picture("3d")
     spaces = [manager.threeDWidget(view.GetLayoutName()).threeDView() for view in logic.grid.shown()]
@@ -223,6 +231,22 @@ def test_leaving_the_module_gives_slicer_back_and_closing_the_scene_loses_nothin
     slicer.util.selectModule("BTRSuperReview")
     settle()
     assert entrance.panel.logic.case == "case-002" and shownTexts(entrance.panel) == texts
+
+
+def test_a_result_of_the_first_module_is_hidden_meanwhile_and_comes_back():
+    first = openPanel()
+    nodes = loadRealStudy()
+    centre = Geometry.worldVolume(nodes["t1"]).grid.corners_mm.mean(axis=0) + np.array([25, 0, 10])
+    case = first.logic.analyze(nodes["t1"], mask=ballAround(nodes["t1"], centre, "ball"))
+    first.inputsBox.choose(case.inputs)
+    assert first.case is case and case.ruler.GetDisplayVisibility()
+    panel = openStudy("clinician")
+    keys("alt+n alt+4")
+    picture("beside-a-result")
+    shown = [getattr(case, role).GetDisplayNode() for role in Views.OVERLAYS]
+    assert not any(display.GetVisibility(view.GetID()) for display in shown for view in panel.logic.grid.shown())
+    assert openPanel().case is case and all(display.GetVisibility("vtkMRMLSliceNodeRed") for display in shown)
+    slicer.mrmlScene.Clear()
 
 
 def test_an_answer_that_was_not_saved_does_not_look_given():

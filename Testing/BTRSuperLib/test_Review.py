@@ -120,7 +120,7 @@ def test_nothing_gives_the_shift_away_until_the_reader_has_answered(review):
         review.reveal()
     review.setShift(ShiftKind.RULER)
     draw(review.rulers.shiftNode, (0, 3, 10), (-6, 3, 14))
-    assert review.rulers.shiftNode.GetName() == "Shift 6.0 mm" and not review.drafts
+    assert review.rulers.shiftNode.GetName() == "6.0 mm" and not review.drafts
     review.reveal()
     review.toggle("patientMidline")
     review.arrange(Arrangement.ALL)

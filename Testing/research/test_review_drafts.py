@@ -21,8 +21,8 @@ CLINICAL = (
 def test_three_systems_wrappings_of_one_report_come_out_the_same():
     drafts = [
         "**FINDINGS**\n\n**MASS EFFECT:**  \nA 4\u202fmm left\u2011to\u2011right shift.\n\n* A *solid* 2 × 3 cm mass.",
-        "Here is the generated FINDINGS section:\n\nFINDINGS:\n\nMASS EFFECT: A 4 mm left-to-right shift.\n\n"
-        "- A solid 2 x 3 cm mass.\n\nNote: I prioritized the most significant findings.",
+        "Here's my draft of the findings:\n\nFINDINGS:\n\nMASS EFFECT: A 4 mm left-to-right shift.\n\n"
+        "- A solid 2 x 3 cm mass.\n\nNote: I kept this short.",
         "```text\r\n## Findings\r\nMASS EFFECT:\r\nA 4 mm left-to-right\u200b shift.\r\n\r\n\r\n"
         "• A solid 2 x 3 cm mass.\n```",
     ]
@@ -59,7 +59,9 @@ def test_a_draft_that_names_its_author_is_noticed():
 
 
 def test_btreports_drafts_lose_their_wrapping_and_none_of_their_findings(real_data):
-    systems = read_systems([f"BTReport={real_data / 'reports/btreport_drafts.json'}"])
+    if not (path := real_data / "reports/btreport_drafts.json").is_file():
+        pytest.skip(f"needs {path}")
+    systems = read_systems([f"BTReport={path}"])
     assert {system.name for system in systems} == {"BTReport gpt-oss:120b", "BTReport llama3:70b"}
     for case, text in (item for system in systems for item in system.drafts.items()):
         shown = without_identifiers(plain(text), [case], "")

@@ -44,7 +44,8 @@ class ChoiceBox:
         self.buttons = {}
         for index, (key, option) in enumerate(self._keys.items()):
             button = self.buttons[option] = qt.QCheckBox() if several else qt.QRadioButton()
-            button.text, button.autoExclusive, button.focusPolicy = f"{key}  {options[option]}", False, qt.Qt.NoFocus
+            button.text = f"{key}  " * key.isdecimal() + options[option]  # a report's letter is in its name
+            button.autoExclusive, button.focusPolicy = False, qt.Qt.NoFocus
             button.connect("clicked()", partial(self._clicked, option))
             grid.addWidget(button, 1 + index // columns, index % columns)
 

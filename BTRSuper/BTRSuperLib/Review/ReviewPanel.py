@@ -39,6 +39,7 @@ class ReviewPanel:
         self.message, self.progress, self._keysHelp = Widgets.Banner(), Widgets.label(), Widgets.label(KEYS)
         self.form, self.reports = Form(logic, self.attempt, self.goToUnfinished), ReportsDock(len(logic.answers.order))
         self.caseList, self.viewList = qt.QComboBox(), qt.QComboBox()
+        self.caseList.focusPolicy = self.viewList.focusPolicy = qt.Qt.ClickFocus  # or a stray arrow key changes them
         self.caseList.addItems(logic.cases)
         self.caseList.connect("activated(int)", self.openCase)
         self.viewList.addItems([how.value for how in Arrangement])

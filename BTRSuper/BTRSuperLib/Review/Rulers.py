@@ -14,7 +14,8 @@ from BTRSuperLib.Geometry import Node
 from BTRSuperLib.Review.CaseNodes import keepPrivate, remove
 
 LINE = "vtkMRMLMarkupsLineNode"
-OTHER_COLOUR = (1.0, 1.0, 1.0)
+OTHER_COLOUR = (0.45, 1.0, 1.0)
+TEXT_SCALE = 2.8  # for a view that is a quarter of the usual width
 
 
 class Rulers:
@@ -70,6 +71,7 @@ class Rulers:
         node = self._scene.AddNewNodeByClass(LINE, "Ruler")
         Ruler.show(node, Midline(ruler=ends))
         keepPrivate(node)
+        node.GetDisplayNode().SetTextScale(TEXT_SCALE)
         if forShift:
             self.shiftNode = node
         else:
@@ -85,10 +87,8 @@ class Rulers:
 
     def _label(self, node: Node) -> None:
         ends, shift = Ruler.ends(node), self.shift if node is self.shiftNode else None
-        if shift:
-            node.SetName(f"Shift {shift.size_mm:.1f} mm")
-        else:
-            node.SetName(f"{math.dist(*ends):.1f} mm" if ends else " ")
+        lengthMm = shift.size_mm if shift else ends and math.dist(*ends)
+        node.SetName(f"{lengthMm:.1f} mm" if ends else " ")
 
     def _moved(self, node: Node) -> None:
         self._label(node)

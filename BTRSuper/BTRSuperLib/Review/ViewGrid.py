@@ -89,7 +89,7 @@ class ViewGrid:
     def close(self) -> None:
         """Slicer gets its layout back, and these views go."""
         if (layout := self._layoutNode) and self._before is not None:
-            layout.SetViewArrangement(self._before)
+            _switch(layout, self._before)
         for layers, tag in self._pinned.items():
             layers.RemoveObserver(tag)
         for (row, _), view in self._views.items():
@@ -198,6 +198,13 @@ class ViewGrid:
             rows = ("".join(_cell(self._views[row, scan]) for scan in self._images) for row in how.rows)
             items = "".join(f'<item><layout type="horizontal">{cells}</layout></item>' for cells in rows)
             layout.AddLayoutDescription(number, f'<layout type="vertical">{items}</layout>')
+        _switch(layout, number)
+
+
+def _switch(layout: Node, number: int) -> None:
+    """A view that the reader has enlarged stays so from case to case, but not into another layout."""
+    if layout.GetViewArrangement() != number:
+        layout.RemoveAllMaximizedViewNodes()
         layout.SetViewArrangement(number)
 
 

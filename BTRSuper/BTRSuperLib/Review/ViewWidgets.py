@@ -7,7 +7,7 @@ import qt
 import slicer
 from BTRSuperLib.Geometry import Node
 
-LABEL_STYLE = "QLabel { color: white; background: black; font-weight: bold; padding: 1px 3px; }"
+LABEL_STYLE = "QLabel { color: white; background: transparent; font-weight: bold; padding: 1px 3px; }"
 
 
 def dress(view: Node, onResized: Callable[[], None]) -> None:

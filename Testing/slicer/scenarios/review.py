@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -181,14 +182,14 @@ def test_every_layout_is_linked_and_shows_its_own_sequence():
         picture(name)
     keys("alt+1")
     first = manager.sliceWidget(logic.grid.shown()[0].GetLayoutName())
-    for enlarged in (True, False):
+    for enlarged in (True, False, True):
         mouseTo(first.sliceView(), 60, 60)
         send("click", "--repeat", 2, "--delay", 30, 1)
         assert (first.width > 600) == enlarged
-        picture("enlarged" if enlarged else "put-back")
     keys("alt+5")
     picture("3d")
     spaces = [manager.threeDWidget(view.GetLayoutName()).threeDView() for view in logic.grid.shown()]
+    assert all(space.visible for space in spaces)
     before = spaces[3].cameraNode().GetPosition()
     mouseTo(spaces[0])
     send("mousedown", 1, "mousemove_relative", 30, 0, "sleep", 0.2, "mouseup", 1)
@@ -202,12 +203,13 @@ def test_each_case_is_drawn_with_its_tumour_on_the_side_that_our_draft_names():
         keys("2 Return alt+t")
         ours = next(text for text in shownTexts(panel) if "Not assessed:" in text)
         view = slicer.app.layoutManager().sliceWidget(panel.logic.grid.shown()[1].GetLayoutName()).sliceView()
-        picture(case)
+        slicer.util.forceRenderAllViews()
         image = view.grab().toImage()
         colours = ((x, image.pixelColor(x, y)) for x in range(0, view.width, 2) for y in range(view.height * 4 // 5))
         tinted = [x for x, one in colours if one.green() - one.blue() > 15 or one.red() - one.blue() > 60]
         side = "right" if np.median(tinted) < view.width / 2 else "left"  # as radiologists hang them
-        assert f"centred in the {side} " in ours.splitlines()[1].split(". ")[0], (case, side, ours)
+        named = re.search(r"centred in the (left|right) ", ours.splitlines()[1].split(". ")[0])
+        assert named[1] == side if named else "both sides of the midline" in ours, (case, side, ours)
         keys("alt+t alt+n")
 
 

@@ -5,7 +5,7 @@ project(BTRSuper)
 # The addresses are placeholders until the repository is published; Resources/BTRSuper.json has one too.
 set(EXTENSION_HOMEPAGE "https://example.org/SlicerBTRSuper")
 set(EXTENSION_CONTRIBUTORS "The BTRSuper contributors")
-set(EXTENSION_DESCRIPTION "Brain tumour MRI in one click: segmentation, midline shift, VASARI and draft findings. For research use, and for untreated tumours in adults.")
+set(EXTENSION_DESCRIPTION "Brain tumour MRI in one click: segmentation, midline shift, VASARI and draft findings; and a blinded reader study of draft reports. For research use, and for untreated tumours in adults.")
 set(EXTENSION_ICONURL "https://example.org/SlicerBTRSuper/BTRSuper/Resources/Icons/BTRSuper.png")
 set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerBTRSuper/Resources/Screenshots/findings.png")
 set(EXTENSION_DEPENDS "PyTorch")

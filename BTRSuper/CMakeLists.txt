@@ -1,3 +1,4 @@
+# Both modules, BTRSuper and BTRSuperReview, ship through this one target, as they share their libraries.
 set(MODULE_NAME BTRSuper)
 
 # A file that is not listed is not shipped. `python Scripts/package_extension.py --write-list` renews both lists.

@@ -183,7 +183,13 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/runtime.py
   btrsuper/segmentation/__init__.py
   btrsuper/segmentation/inputs.py
+  btrsuper/segmentation/models.py
   btrsuper/segmentation/network.py
+  btrsuper/segmentation/nnunet/__init__.py
+  btrsuper/segmentation/nnunet/folder.py
+  btrsuper/segmentation/nnunet/network.py
+  btrsuper/segmentation/nnunet/plans.py
+  btrsuper/segmentation/nnunet/prediction.py
   btrsuper/segmentation/prediction.py
   btrsuper/segmentation/weights.py
   btrsuper/text/__init__.py
@@ -225,6 +231,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/training/cases.py
   btrsuper/training/compartments.py
   btrsuper/training/dictation.py
+  btrsuper/training/fine_tuning.py
   btrsuper/training/implants.py
   btrsuper/training/lessons.py
   btrsuper/training/losses.py
@@ -273,6 +280,7 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/templates/research/topics.html
   btrsuper/data/weights/NOTICE.txt
   btrsuper/data/weights/btrsuper.safetensors
+  btrsuper/data/words.txt
   btrsuper/py.typed
   )
 

@@ -29,6 +29,8 @@ _LOCAL = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.tick.limit": "1h",  # importing torch holds the interpreter for seconds
 }
 
@@ -74,8 +76,8 @@ def local_cluster(workers: int) -> Iterator[LocalCluster]:
         ):
             yield cluster
     finally:
-        for name in dask.config.get("distributed.nanny.pre-spawn-environ"):
-            os.environ.pop(name, None)
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
         os.environ.update(environment)
 
 
@@ -85,9 +87,7 @@ def outcomes(
     """In the order of finishing. `waiting` is called every few seconds with the number of workers."""
     queue, suspects, running = deque(cases), list[Case](), dict[Any, Case]()
     while queue or running:
-        if client.status != "running":
-            raise _lost()
-        workers = len(client.nthreads())
+        workers = _workers(client)
         waiting(workers)
         while queue and len(running) < 2 * max(workers, 1):
             case = queue.popleft()
@@ -106,6 +106,13 @@ def outcomes(
         yield outcome or Outcome(case.name, State.FAILED, "Keeping a worker alive", _KILLED)
 
 
+def _workers(client: Client) -> int:
+    if client.status == "running":
+        with suppress(OSError, RuntimeError):
+            return len(client.nthreads())
+    raise _lost()
+
+
 def _result(future: Any) -> Outcome | None:
     try:
         return future.result()
@@ -115,6 +122,8 @@ def _result(future: Any) -> Outcome | None:
         raise _lost() from error
     except (ImportError, RuntimeError) as error:
         raise InputError("The cluster cannot load BTRSuper; install btrsuper[cohort] on all its machines.") from error
+    finally:
+        future.release()  # or Dask would compute it again if its worker died
 
 
 def _lost() -> InputError:

@@ -39,7 +39,7 @@ ROLES = {
     "lesions": ("vtkMRMLTableNode", "lesions"),
     "findings": ("vtkMRMLTextNode", "findings"),
     "registration": ("vtkMRMLTextNode", "stored registration"),
-    **{f"{name}Aligned": ("vtkMRMLScalarVolumeNode", f"{name.title_case}, aligned") for name in Sequence},
+    **{f"{name}Aligned": ("vtkMRMLScalarVolumeNode", f"{name.title_case} aligned") for name in Sequence},
 }
 _MARKED = ("profile", "vasari", "lesions", "findings")
 
@@ -124,6 +124,11 @@ class Case:
     @text.setter
     def text(self, text: str) -> None:
         self.output("findings").SetText(text)
+
+    @property
+    def rewritten(self) -> bool:
+        """Whether the Findings differ from the built-in draft."""
+        return bool(self.findings) and self.text != self.draft.text
 
     @property
     def outOfDate(self) -> Staleness | None:
@@ -223,6 +228,7 @@ class Case:
             elif name in motions and (afresh or not copy):
                 copy = self.output(f"{name}Aligned")
                 copy.SetAttribute(ALIGNED, "1")
+                copy.SetName(f"{name.title_case} aligned, {self.name}")  # the views cut a long name in the middle
                 copy.SetAndObserveTransformNodeID(None)
                 Geometry.fillVolume(copy, Geometry.worldVolume(source).moved(np.array(motions[name]["matrix"])))
                 if (display := source.GetDisplayNode()) and not display.GetAutoWindowLevel():

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -174,7 +174,7 @@ class BTRSuperLogic:
         """Write what `btrsuper analyze` writes, with the reader's edits. Results that are out of date are refused."""
         self._checkPresent(case.node)
         folder, result, document = Path(folder).expanduser(), case.currentResult(), case.reportText()
-        rewritten = case.text if case.findings and case.text != case.draft.text else None
+        rewritten = case.text if case.rewritten else None
         files = map(Studies.fileOf, filter(None, (*case.inputs.images.values(), case.inputs.mask)))
         documents.check_destination(folder, [path for path in files if path and path.exists()])
 
@@ -203,6 +203,7 @@ class BTRSuperLogic:
             self._addCase(job, case)
             job.request |= {"result": result.model_dump(mode="json"), "findings": document}
             job.request["dicom"] = [str(file) for file in files]
+            job.request["regularised"] = Studies.isRegularised(case.inputs.reference)
 
         def finish(job: Job, reply: Message) -> Path:
             Export.copyAll(job.folder / "dicom", folder)
@@ -234,7 +235,10 @@ class BTRSuperLogic:
         onDone: OnDone = None,
         onProgress: OnProgress = None,
     ) -> Worded | None:
-        """Replace the Findings with a language model's if they pass the check, and else with the built-in draft."""
+        """Replace the Findings with a language model's if they pass the check.
+
+        Otherwise they are the built-in draft; or, if the reader has typed in them, they stay as they are.
+        """
         self._checkPresent(case.node)
         result, text = case.currentResult(), case.text
 
@@ -246,9 +250,12 @@ class BTRSuperLogic:
             self._checkPresent(case.node)
             if case.outOfDate or (case.result, case.text) != (result, text):
                 raise Cancelled("The results or the Findings were changed meanwhile, so the new draft was dropped.")
+            worded = Worded(**reply["draft"])
+            if worded.source != "llm" and case.rewritten:
+                return replace(worded, notice=f"The Findings are unchanged: {worded.notice.partition(': ')[2]}")
             case.draftFindings(afresh=True)
-            case.text = reply["draft"]["text"]
-            return Worded(**reply["draft"])
+            case.text = worded.text
+            return worded
 
         return self._run("reword", prepare, finish, onDone, onProgress)
 

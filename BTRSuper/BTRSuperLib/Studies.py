@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 import slicer
 from btrsuper.errors import InputError
+from btrsuper.imaging.dicom_series import Series
 from btrsuper.imaging.identity import patient_from
 from btrsuper.imaging.image_file import MIN_SLICES
 from btrsuper.imaging.reading import SYNTHETIC_MARK
@@ -117,7 +118,7 @@ def nodesOfClass(scene: Any, className: str) -> list[Node]:
 def sequenceOf(node: Node) -> Scan | None:
     """By its DICOM tags, unless it has been renamed to a sequence; or else by its name, or its file's."""
     path, name = fileOf(node), node.GetName() or ""
-    if tagged := _tagged(tuple(dicomFiles(node, MIN_SLICES))):
+    if tagged := _tagged(tuple(dicomFiles(node, MIN_SLICES)), len(_instances(node))):
         description, scan = tagged
         if (description and description in name) or not role_named(name):
             return scan
@@ -126,10 +127,15 @@ def sequenceOf(node: Node) -> Scan | None:
 
 def dicomFiles(node: Node, most: int | None = None) -> list[Path]:
     """The files from which Slicer's DICOM module loaded a volume; none if it did not, or they have gone."""
-    instances = (node.GetAttribute("DICOM.instanceUIDs") or "").split()[:most]
-    database = getattr(slicer, "dicomDatabase", None)
+    instances, database = _instances(node)[:most], getattr(slicer, "dicomDatabase", None)
     files = [Path(database.fileForInstance(instance)) for instance in instances] if database else []
     return list(dict.fromkeys(files)) if all(file.is_file() for file in files) else []
+
+
+def isRegularised(node: Node) -> bool:
+    """Whether its only transform is the one by which the DICOM module undoes a tilted gantry or uneven slices."""
+    parent = node.GetParentTransformNode()
+    return bool(parent and " acquisition transform" in parent.GetName() and not parent.GetParentTransformNode())
 
 
 def studyKey(node: Node) -> tuple[str, str]:
@@ -158,8 +164,9 @@ def studyName(inputs: Inputs) -> str:
 
 
 def patientOf(node: Node) -> dict[str, Any]:
-    """What Slicer's DICOM import recorded, in the fields of the engine's Patient."""
-    return patient_from(partial(_dicom, node))
+    """What Slicer's DICOM import recorded, and else the files, in the fields of the engine's Patient."""
+    series = _series(tuple(dicomFiles(node, MIN_SLICES)))
+    return patient_from(lambda tag: _dicom(node, tag) or (series.first.text(tag) if series else ""))
 
 
 def isSynthetic(node: Node) -> bool:
@@ -191,12 +198,25 @@ def _dicom(node: Node, tag: str) -> str:
     return ""
 
 
-@lru_cache(SERIES_KEPT)
-def _tagged(files: tuple[Path, ...]) -> tuple[str, Scan | None] | None:
-    """A series' description and what it is, from its first few files."""
-    with suppress(InputError):
-        for series in series_in(list(files)):
-            from btrsuper.imaging.dicom_roles import role_of_series
+def _instances(node: Node) -> list[str]:
+    return str(node.GetAttribute("DICOM.instanceUIDs") or "").split()
 
-            return series.description, role_of_series(series)
+
+@lru_cache(SERIES_KEPT)
+def _series(files: tuple[Path, ...]) -> Series | None:
+    with suppress(InputError):
+        return next(iter(series_in(list(files))), None)
+    return None
+
+
+@lru_cache(SERIES_KEPT)
+def _tagged(files: tuple[Path, ...], count: int) -> tuple[str, Scan | None] | None:
+    """A series' description and what it is, from the first few of its `count` files and a folder of its own."""
+    if not (series := _series(files)):
+        return None
+    from btrsuper.imaging.dicom_roles import role_of_series
+
+    folder = files[0].parent
+    with suppress(InputError):
+        return series.description, role_of_series(series, folder.name * (len(list(folder.glob("[!.]*"))) == count))
     return None

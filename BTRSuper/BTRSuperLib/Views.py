@@ -19,6 +19,7 @@ OVERLAYS = ("segmentation", "patientMidline", "idealMidline", "ruler")
 POINTER = "BTRSuper evidence"
 NO_VIEW = "none"  # an empty list of views would mean all of them
 ALIGNED_COSINE = 0.8
+SQUARE_COSINE = 0.01
 RULER_VIEW_MM = 130
 CAMERA_MM = (280, 220, 120)
 
@@ -120,14 +121,33 @@ def jumpToRuler(scene: Any, ruler: tuple[Point, Point]) -> None:
         view.JumpSliceByCentering(*middle)
 
 
+def turnTo(scene: Any, image: Node) -> None:
+    """Cut along the image's own slices, and not those of whichever volume was loaded last.
+
+    Not so with a tilted gantry: along those slices Slicer finds a spacing of 0, and neither scrolls nor draws overlays.
+    """
+    if not image:
+        return
+    axes = np.zeros((3, 3))
+    image.GetIJKToRASDirections(axes)
+    for view in nodesOfClass(scene, "vtkMRMLSliceNode"):
+        if np.allclose(axes.T @ axes, np.eye(3), atol=SQUARE_COSINE):
+            view.RotateToVolumePlane(image)
+        else:
+            view.SetOrientationToDefault()
+
+
 def frame(scene: Any, case: Case) -> None:
-    """Open on what matters: the main lesion, and in the axial view the ruler if there is a shift to speak of."""
+    """Open on what matters: the main lesion or else the ruler, and in the axial view any shift to speak of."""
     result, bounds = case.result, [0.0] * 6
+    turnTo(scene, case.inputs.reference)
     whole = case.patientMidline if result and result.midline.profile else None
     (whole or case.inputs.reference or next(iter(case.inputs.images.values()))).GetRASBounds(bounds)
     centre = np.reshape(bounds, (3, 2)).mean(axis=1)
     if result and result.lesions:
         jump(scene, result.lesions[0].centre)
+    elif result:
+        jump(scene, np.mean(result.midline.ruler, axis=0) if result.midline.ruler else centre)
     elif not result and case.segmentation and Segments.fingerprints(case.segmentation):
         case.segmentation.GetRASBounds(bounds)
         jump(scene, np.reshape(bounds, (3, 2)).mean(axis=1))

@@ -6,7 +6,8 @@
                 "origin" is the file that it was loaded from, near which a dataset.json may lie. "detail"
                 is what it told apart before the reader edited it, and marks it as the engine's own.
     weights, device, patient, provenance (fields that replace the engine's own), and for an export, result
-    dicom       for a DICOM export: the files of the reference's series; with findings, the reader's text
+    dicom       for a DICOM export: the files of the reference's series; with findings, the reader's text,
+                and regularised, if Slicer has put a tilted or uneven series on voxels of its own choice
 
 A stored registration in the job's folder is used; a new one is left there. `motions`, in a reply, has each sequence
 that lies visibly off the reference: how far in `mm`, and the `matrix` that brings it there.
@@ -24,12 +25,14 @@ from btrsuper.anatomy.head import Head, prepare_head
 from btrsuper.anatomy.registration import Registration
 from btrsuper.devices import choose_device
 from btrsuper.errors import InputError
+from btrsuper.imaging.dicom_pixels import series_grid
 from btrsuper.imaging.labels import OVERLAP_ORDER, Mask, as_segmentation, parse_label_map
 from btrsuper.imaging.reading import ImageFile, read_image
 from btrsuper.imaging.resampling import resample_labels
 from btrsuper.imaging.sources import series_in
 from btrsuper.imaging.study import Study, read_study
 from btrsuper.imaging.volume import Volume, transform, travel_mm
+from btrsuper.imaging.writing import write_volume
 from btrsuper.measure.midline import MidlineSurfaces
 from btrsuper.result import Patient, Result
 from btrsuper.segmentation.weights import BUNDLED
@@ -85,7 +88,10 @@ def export_dicom(request: Message, progress: Progress) -> Message:
     export(request, progress)
     folder = Path(request["folder"])
     (folder / "out" / documents.FINDINGS).write_text(request["findings"], encoding="utf-8")
-    write_dicom(folder / "out", series_in([Path(file) for file in request["dicom"]]), folder / "dicom")
+    found, labels = series_in([Path(file) for file in request["dicom"]]), folder / "out" / documents.SEGMENTATION
+    if request.get("regularised") and len(found) == 1:
+        write_volume(resample_labels(read_image(labels).volume, series_grid(found[0])), labels)
+    write_dicom(folder / "out", found, folder / "dicom")
     return {}
 
 

@@ -17,10 +17,12 @@ def test_a_worded_draft_is_guarded_like_typed_text(logic, phantom):
     reworded = builtIn.replace("leftward midline shift", "right-to-left midline shift")
     assert reworded != builtIn
 
-    with serving(reworded, (500, {}), reworded, reworded) as stub:
+    with serving((500, {}), reworded, (500, {}), reworded, reworded) as stub:
         server = Server(stub.url, "stub")
-        assert logic.reword(case, server).source == "llm" and "right-to-left" in case.reportText()
         assert logic.reword(case, server).source == "built-in" and case.text == builtIn
+        assert logic.reword(case, server).source == "llm" and "right-to-left" in case.reportText()
+        assert logic.reword(case, server).notice == "The Findings are unchanged: the LLM server answered HTTP 500."
+        assert "right-to-left" in case.text
 
         errors = []
         logic.reword(case, server, onDone=lambda value, error: errors.append(error))

@@ -17,7 +17,8 @@ class BTRSuper(ScriptedLoadableModule):
         parent.helpText = (
             "Brain tumour MRI in one click: segmentation, midline shift, the VASARI table and draft findings. "
             "Load a T1, T1c, T2 and FLAIR, or as many of them as there are, and press Analyse. "
-            "For research use, and for untreated tumours in adults. Nothing leaves this computer."
+            "For research use, and for untreated tumours in adults. Nothing leaves this computer, unless you agree "
+            "to send the measurements to a language model elsewhere."
         )
         parent.acknowledgementText = (
             "After the methods of BTReport and MS-RSuper. The atlas derives from ICBM152 and FreeSurfer, and the model "

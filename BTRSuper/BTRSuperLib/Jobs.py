@@ -54,7 +54,7 @@ class Job:
         if reply["event"] != "refused":
             return (Cancelled if reply["event"] == "cancelled" else WorkerError)(reply["message"])
         message = re.sub(r"(?<=; )[^;]*--labels.*", f"{_LABEL_REMEDY}.", reply["message"])
-        message = re.sub(r"give one that `.*", "choose another file in Settings.", message)
+        message = re.sub(r"give one that `.*", "choose other weights in Settings.", message)
         if self._names:
             files = "|".join(map(re.escape, sorted(self._names, key=len, reverse=True)))
             message = re.sub(files, lambda match: self._names[match[0]], message)

@@ -95,7 +95,7 @@ class InputsBox:
         selector.noneEnabled, selector.noneDisplay = True, none
         selector.addEnabled = selector.removeEnabled = selector.selectNodeUponCreation = False
         selector.setMRMLScene(self._cases.scene)
-        selector.connect("currentNodeChanged(vtkMRMLNode*)", self._changed)
+        selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda _: self._changed(selector))
         selector.connect("nodeAboutToBeRemoved(vtkMRMLNode*)", lambda node: self._removing(selector, node))
         return selector
 
@@ -104,9 +104,16 @@ class InputsBox:
         if selector.currentNode() is node:
             selector.setCurrentNode(None)
 
-    def _changed(self, *_: object) -> None:
-        if not self._setting and not self._cases.scene.IsBatchProcessing():
-            self._onChosen()
+    def _changed(self, selector: Widget) -> None:
+        """A volume leaves the selector that had it, and a CT and an MRI take each other's place."""
+        if self._setting or self._cases.scene.IsBatchProcessing():
+            return
+        node, ct, self._setting = selector.currentNode(), self.selectors[Modality.CT], True
+        for other in self.selectors.values() if node and selector is not self.mask else ():
+            if other is not selector and (other.currentNode() is node or selector is ct or other is ct):
+                other.setCurrentNode(None)
+        self._setting = False
+        self._onChosen()
 
 
 def _title(case: Case) -> str:

@@ -10,7 +10,7 @@ import qt
 import slicer
 from btrsuper.errors import InputError
 from btrsuper.text.findings import SYNTHETIC
-from btrsuper.vocabulary import Sequence, Step
+from btrsuper.vocabulary import Modality, Sequence, Step
 from BTRSuperLib import Export, Studies, Views
 from BTRSuperLib.Case import Case, Staleness
 from BTRSuperLib.Jobs import Cancelled, WorkerError
@@ -19,6 +19,7 @@ from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.InputsBox import InputsBox
 from BTRSuperLib.Panel.ResultTabs import ResultTabs
 from BTRSuperLib.Panel.Rewording import Rewording
+from BTRSuperLib.Studies import Inputs
 from BTRSuperLib.WorkerClient import WorkerClient
 
 NOTICE = "Automatic draft, for research use, of untreated tumours in adults."
@@ -28,6 +29,9 @@ WELCOME = (
 )
 SEGMENTED = "Segmented. Correct the segmentation if need be, then press Measure."
 MOVED = "The patient moved ({}), so the overlays are drawn on aligned copies of those sequences."
+TYPED = "A new draft replaces what you typed in the Findings."
+LACKING = "Not chosen: {}. What only a missing sequence can show will not be assessed."
+CT_ONLY = "On a CT only the midline and the ventricles are measured."
 NEWER = "This scene holds results from a newer BTRSuper, which are not shown. Upgrade to open them."
 STEPS = [step.value for step in Step]
 
@@ -35,7 +39,7 @@ STEPS = [step.value for step in Step]
 class MainPanel:
     """`whenReady` runs an action once the worker's packages are there."""
 
-    def __init__(self, whenReady: Callable[[Callable[[], None]], None]) -> None:
+    def __init__(self, whenReady: Callable[[Callable[[], None]], None], openSettings: Callable[[], None]) -> None:
         self.logic, self._whenReady = BTRSuperLogic(), whenReady
         self._worker = cast(WorkerClient, self.logic.worker)
         self._shown: Case | None = None
@@ -46,7 +50,7 @@ class MainPanel:
             Widgets.Activity(self.logic.cancel),
         )
         self.tabs = ResultTabs(self.logic.scene, lambda text: self.message.show(text, "error"))
-        self.rewording = Rewording(self.logic, self._start, self.message)
+        self.rewording = Rewording(self.logic, self._start, self.message, openSettings)
         self.tabs.findings.widget.layout().addWidget(self.rewording.button)
 
         self.segmentButton = Widgets.button("Segment", "Only find the tumour.", lambda: self._analyse(measure=False))
@@ -104,6 +108,7 @@ class MainPanel:
             Views.showOverlays(case, self.logic.cases)
             # From behind another module the panel leaves the choice of images alone.
             if self.widget.visible and Views.showStudy(self.logic.scene, inputs, case, self.logic.cases):
+                Views.turnTo(self.logic.scene, inputs.reference)
                 slicer.util.resetSliceViews()
                 if case:
                     Views.frame(self.logic.scene, case)
@@ -120,10 +125,12 @@ class MainPanel:
         self.rewording.show(case, busy)
         self.mainButton.text = self._mainAction()[0]
         self._actions.setVisible(not busy)
-        self.mainButton.enabled = self.segmentButton.enabled = bool(inputs.images) and not busy
+        mri = Modality.CT not in inputs.images
+        self.mainButton.enabled = bool(inputs.images) and not busy
+        self.segmentButton.enabled = self.mainButton.enabled and mri
         self.measureButton.enabled = bool(case or inputs.mask) and not busy
         self.draftButton.enabled = bool(result) and not busy
-        self.editButton.setVisible(bool(case and case.segmentation))
+        self.editButton.setVisible(bool(case and case.segmentation and mri))
         self._ways.setVisible(bool(result))
         self._spacer.setVisible(not result)
         usable = bool(case and result and not stale and not (case.findings and case.draft.conflicts))
@@ -138,14 +145,15 @@ class MainPanel:
             self.state.show(doubt)
         elif result:
             failure = result.registration.reason and f"Much is not assessed, as {result.registration.reason}."
-            warning = _joined(SYNTHETIC * result.provenance.synthetic, failure)
+            unused = Studies.undecided(self.logic.scene, inputs)
+            warning = _joined(SYNTHETIC * result.provenance.synthetic, failure, unused)
             self.state.show(_joined(warning, _movement(case)), "warning" if warning else "note")
         elif not case and (choice := Studies.undecided(self.logic.scene, inputs)):
             self.state.show(choice)
         elif self.logic.cases.unreadable:
             self.state.show(NEWER)
         else:
-            self.state.show(_joined(SEGMENTED, _movement(case)) if case else None if inputs.images else WELCOME, "note")
+            self.state.show(_joined(SEGMENTED, _movement(case)) if case else _lacking(inputs), "note")
 
     def _mainAction(self) -> tuple[str, Callable[[], None]]:
         case = self.case
@@ -193,10 +201,7 @@ class MainPanel:
     def _draft(self) -> None:
         case = self.case
         assert case
-        typed = case.findings and case.text != case.draft.text
-        if not typed or Widgets.confirm(
-            self.widget, "A new draft replaces what you typed in the Findings.", "Replace it"
-        ):
+        if not case.rewritten or Widgets.confirm(self.widget, TYPED, "Replace it"):
             case.draftFindings(afresh=True)
             self.tabs.widget.currentIndex = 0
 
@@ -273,12 +278,24 @@ class MainPanel:
             folder = Export.newFolder(Path(parent), case.name)
             self._start(
                 partial(self.logic.exportDicom if dicom else self.logic.export, case, folder),
-                lambda out: self.message.show(f"Saved in {out}", "note"),
+                lambda out: self.message.show(f"Saved {_listing(out) if dicom else 'the report'} in {out}", "note"),
             )
 
 
 def _joined(*sentences: str | None) -> str:
     return " ".join(filter(None, sentences))
+
+
+def _listing(folder: Path) -> str:
+    """A study without a lesion has a Structured Report and no Segmentation."""
+    return " and ".join(sorted(path.name for path in folder.iterdir()))
+
+
+def _lacking(inputs: Inputs) -> str | None:
+    if not inputs.images or Modality.CT in inputs.images:
+        return CT_ONLY if inputs.images else WELCOME
+    absent = [name.title_case for name in Sequence if name not in inputs.images]
+    return LACKING.format(", ".join(absent)) if absent and not inputs.mask else None
 
 
 def _movement(case: Case | None) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import slicer
 from btrsuper.errors import InputError
 from btrsuper.text.llm.client import RemoteServerError, Server
 from btrsuper.text.llm.drafting import Draft
@@ -13,7 +14,7 @@ from BTRSuperLib.Logic import BTRSuperLogic
 from BTRSuperLib.Panel import Widgets
 
 NO_SERVER = "No LLM server is set, so the Findings are unchanged. Name a server and a model under Settings."
-TYPED = "A new draft replaces the Findings as they now stand."
+TYPED = "If the model's draft passes the check, it replaces the Findings as they now stand."
 
 
 class Rewording:
@@ -24,8 +25,9 @@ class Rewording:
         logic: BTRSuperLogic,
         start: Callable[[Callable[..., Any], Callable[[Any], None]], None],
         message: Widgets.Banner,
+        openSettings: Callable[[], None],
     ) -> None:
-        self._logic, self._start, self._message = logic, start, message
+        self._logic, self._start, self._message, self._openSettings = logic, start, message, openSettings
         self._case: Case | None = None
         tip = "A language model words the Findings. Its draft is used only if the measurements support all of it."
         self.button = Widgets.button("Word with the LLM", tip, self._reword)
@@ -40,10 +42,9 @@ class Rewording:
         try:
             server = self._server()
         except InputError as error:
-            self._message.show(str(error), "error")
+            self._message.show(str(error).replace("with --llm-model, or in", "under"), "error")
             return
-        typed = case.findings and case.text != case.draft.text
-        if server and (not typed or Widgets.confirm(self.button, TYPED, "Replace them")):
+        if server and (not case.rewritten or Widgets.confirm(self.button, TYPED, "Replace them")):
             job = partial(self._logic.reword, case, server, Settings.get("llmExamples"), Settings.get("llmPrompt"))
             self._start(job, partial(self._arrived, case))
 
@@ -52,6 +53,8 @@ class Rewording:
         url, model = Settings.get("llmUrl"), Settings.get("llmModel")
         if not url:
             self._message.show(NO_SERVER, "note")
+            slicer.util.showStatusMessage(NO_SERVER, 10000)  # the way to the settings can scroll the panel's own away
+            self._openSettings()
             return None
         try:
             return Server(url, model)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from BTRSuperLib.Panel.MainPanel import MainPanel
 
 WIDTH_CHARACTERS = 64
+LAYOUT_MS = 50
 DEVICES = ("auto", "cpu", "cuda", "cuda:0", "cuda:1", "mps")
 FIRST_USE = "Before its first use, BTRSuper has to install some Python packages. This is done once."
 
@@ -75,6 +76,18 @@ class Shell:
     def loadSyntheticStudy(self) -> None:
         self.whenReady(lambda: self.panel.loadSyntheticStudy() if self.panel else None)
 
+    def openSettings(self) -> None:
+        self.settingsBox.collapsed = False
+        self._revealSettings(False)
+
+    def _revealSettings(self, collapsed: bool) -> None:
+        """On a laptop they unfold below the window's edge."""
+        area = self.widget
+        while area and not area.inherits("QScrollArea"):
+            area = area.parentWidget()
+        if area and not collapsed:
+            qt.QTimer.singleShot(LAYOUT_MS, lambda: area.ensureWidgetVisible(self.llmPrompt))
+
     def _installing(self, line: str) -> None:
         self.activity.show(line)
 
@@ -95,24 +108,29 @@ class Shell:
         if not self.panel and not Requirements.missing(forWorker=False):
             from BTRSuperLib.Panel.MainPanel import MainPanel
 
-            self.panel = MainPanel(self.whenReady)
+            self.panel = MainPanel(self.whenReady, self.openSettings)
             self._holder.layout().addWidget(self.panel.widget)
         self._holder.setVisible(bool(self.panel))
         self._spacer.setVisible(not self.panel)
 
     def _settings(self) -> Widget:
         self.settingsBox, form = Widgets.section("Settings", collapsed=True)
+        self.settingsBox.connect("contentsCollapsed(bool)", self._revealSettings)
         self.device = qt.QComboBox()
         self.device.addItems(list(dict.fromkeys((*DEVICES, Settings.get("device")))))
         self.device.currentText = Settings.get("device")
         self.device.toolTip = "auto uses a graphics card if there is one, and otherwise the processor."
         self.device.connect("currentTextChanged(QString)", lambda text: Settings.put("device", text))
-        self.weights = self._file("weights", "The bundled model", "A file written by btrsuper train.")
+        self.weights = self._file("weights", "The bundled model", "A file from btrsuper train, or a model folder.")
+        self.folderButton = Widgets.button("Folder…", "Choose an nnU-Net v2 model folder.", self._chooseWeights)
         self.python = self._file("python", "Slicer's own", "A Python of 3.11 or later that has the engine's packages.")
-        for title, widget in (("Device", self.device), ("Weights", self.weights), ("Worker's Python", self.python)):
-            form.addRow(title, widget)
+        form.addRow("Device", self.device)
+        form.addRow("Weights", Widgets.row((self.weights, 1), self.folderButton))
+        form.addRow("Worker's Python", self.python)
         self.llmUrl = self._line(
-            "llmUrl", "None; for example http://localhost:11434/v1", "An OpenAI-compatible server."
+            "llmUrl",
+            "None; for example http://localhost:11434/v1",
+            "An OpenAI-compatible server. Put any key in the environment variable BTRSUPER_LLM_KEY.",
         )
         self.llmModel = self._line("llmModel", "", "The model's name on that server.")
         self.llmExamples = self._file(
@@ -127,6 +145,10 @@ class Shell:
         form.addRow("Example reports", self.llmExamples)
         form.addRow("Prompt", self.llmPrompt)
         return self.settingsBox
+
+    def _chooseWeights(self) -> None:
+        if folder := qt.QFileDialog.getExistingDirectory(self.widget, "Choose a model folder"):
+            self.weights.currentPath = folder
 
     def _line(self, name: str, placeholder: str, tip: str) -> Widget:
         line = qt.QLineEdit()

@@ -17,7 +17,9 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-REAL_STUDY = Path(os.environ.get("BTRSUPER_DATA", ROOT.parent / "shared/data")) / "validation/BraTS-GLI-00000-000"
+DATA = Path(os.environ.get("BTRSUPER_DATA", ROOT.parent / "shared/data"))
+REAL_STUDY = DATA / "validation/BraTS-GLI-00000-000"
+KEY = "sk-made-up-for-the-tests"
 FROM_SOURCE = ("--additional-module-paths", str(ROOT / "BTRSuper"))
 slicer_command = runpy.run_path(str(ROOT / "Scripts/benchmark_slicer.py"))["slicer_command"]
 
@@ -38,9 +40,10 @@ class Run:
         out = folder / "outcomes.json"
         out.unlink(missing_ok=True)
         setup |= {"file": name, "scenarios": only or scenarios(name), "out": str(out), "folder": str(folder)}
-        setup["temporary"] = str(self.temporary)
+        setup |= {"temporary": str(self.temporary), "clinical": str(DATA / "clinical")}
         setup |= {"python": sys.executable, "study": str(REAL_STUDY) if REAL_STUDY.is_dir() else None}
-        variables = {**os.environ, "BTRSUPER_TEST": json.dumps(setup)}
+        variables = {**os.environ, "BTRSUPER_TEST": json.dumps(setup), "BTRSUPER_LLM_KEY": KEY}
+        variables["XDG_CONFIG_HOME"] = str(folder / "settings")  # or two Slicers at once would clear each other's
         variables.pop("PYTHONPATH", None)
         command = slicer_command(HERE / "scenarios/runner.py", *options)
         ran = subprocess.run(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=900)
@@ -66,6 +69,16 @@ def console(tmp_path_factory):
     return Run(tmp_path_factory.mktemp("console"), "console", "--no-main-window", *FROM_SOURCE)
 
 
+@pytest.fixture(scope="module")
+def hospital(tmp_path_factory):
+    return Run(tmp_path_factory.mktemp("hospital"), "hospital", *FROM_SOURCE)
+
+
+@pytest.fixture(scope="module")
+def wording(tmp_path_factory):
+    return Run(tmp_path_factory.mktemp("wording"), "wording", *FROM_SOURCE)
+
+
 @pytest.mark.parametrize("scenario", scenarios("panel"))
 def test_panel(window, scenario):
     window.check(scenario)
@@ -76,7 +89,21 @@ def test_console(console, scenario):
     console.check(scenario)
 
 
-@pytest.mark.parametrize("run", ["window", "console"])
+@pytest.mark.parametrize("scenario", scenarios("hospital"))
+def test_hospital(hospital, scenario):
+    hospital.check(scenario)
+
+
+@pytest.mark.parametrize("scenario", scenarios("wording"))
+def test_wording(wording, scenario):
+    wording.check(scenario)
+
+
+def test_no_key_is_printed(wording):
+    assert wording.outcomes and KEY not in wording.log
+
+
+@pytest.mark.parametrize("run", ["window", "console", "hospital", "wording"])
 def test_slicer_exits_cleanly_and_leaves_no_data(request, run):
     ran = request.getfixturevalue(run)
     assert ran.code == 0 and "Traceback" not in ran.log, ran.log[-1500:]

@@ -79,6 +79,51 @@ def choosing(text):
     return answering(lambda box: next(one for one in box.buttons() if text in one.text).click())
 
 
+def choosingFolder(folder):
+    def choose(dialog):
+        dialog.findChild(qt.QLineEdit, "fileNameEdit").text = str(folder)
+        dialog.accept()
+
+    return answering(choose)
+
+
+def red():
+    return slicer.app.layoutManager().sliceWidget("Red")
+
+
+def tab(panel, name):
+    page = getattr(panel.tabs, name)
+    panel.tabs.widget.setCurrentWidget(page.widget)
+    settle()
+    return page
+
+
+def clickCell(table, row, column):
+    table.setCurrentCell(row, column)
+    table.cellClicked(row, column)
+
+
+def pick(panel, key, text, name="vasari"):
+    page = tab(panel, name)
+    clickCell(page.table, page.keys.index(key), 1)
+    assert page.menu.visible  # checked at once: without a window manager, a late change of focus can close it
+    action = next(action for action in page.menu.actions() if action.text.startswith(text))
+    page.menu.close()
+    action.trigger()
+    settle()
+    return [page.table.item(page.keys.index(key), column).text() for column in (1, 2)]
+
+
+def chooseStudy(panel, words):
+    study = panel.inputsBox.study
+    study.activated(next(index for index in range(study.count) if words in study.itemText(index)))
+    settle()
+
+
+def findings(panel):
+    return panel.tabs.findings.editor.plainText
+
+
 def loadRealStudy():
     if not SETUP["study"]:
         raise SkipTest("the real studies are not in ../shared/data")
@@ -87,8 +132,8 @@ def loadRealStudy():
     return nodes
 
 
-def ballAround(reference, centre, name):
-    """A segmentation that does not depend on the model: an enhancing ball inside one of oedema."""
+def ballAround(reference, centre, name, radii=None):
+    """A segmentation that does not depend on the model: balls with radii in voxels, by default enhancing in oedema."""
     from BTRSuperLib import Geometry
 
     grid = Geometry.worldVolume(reference).grid
@@ -96,7 +141,7 @@ def ballAround(reference, centre, name):
     distance = np.sqrt(sum((axis - at) ** 2 for axis, at in zip(indices, grid.to_index(centre), strict=True))).T
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
     node.CreateDefaultDisplayNodes()
-    for tissue, radius in (("edema", 22), ("enhancing", 15)):
+    for tissue, radius in (radii or {"edema": 22, "enhancing": 15}).items():
         node.GetSegmentation().AddEmptySegment(tissue, tissue)
         slicer.util.updateSegmentBinaryLabelmapFromArray((distance < radius).astype(np.uint8), node, tissue, reference)
     return node

@@ -12,57 +12,27 @@ from driving import (
     SETUP,
     answering,
     ballAround,
+    chooseStudy,
     choosing,
+    choosingFolder,
+    clickCell,
+    findings,
     isRunning,
     jobFolders,
     loadRealStudy,
     openPanel,
+    pick,
     press,
+    red,
     run,
     settle,
+    tab,
     until,
 )
 
 import slicer
 
 TYPED = "Compared with 2019: <b>larger</b> – 更大."
-
-
-def red():
-    return slicer.app.layoutManager().sliceWidget("Red")
-
-
-def tab(panel, name):
-    page = getattr(panel.tabs, name)
-    panel.tabs.widget.setCurrentWidget(page.widget)
-    settle()
-    return page
-
-
-def clickCell(table, row, column):
-    table.setCurrentCell(row, column)
-    table.cellClicked(row, column)
-
-
-def pick(panel, key, text, name="vasari"):
-    page = tab(panel, name)
-    clickCell(page.table, page.keys.index(key), 1)
-    assert page.menu.visible  # checked at once: without a window manager, a late change of focus can close it
-    action = next(action for action in page.menu.actions() if action.text.startswith(text))
-    page.menu.close()
-    action.trigger()
-    settle()
-    return [page.table.item(page.keys.index(key), column).text() for column in (1, 2)]
-
-
-def chooseStudy(panel, words):
-    study = panel.inputsBox.study
-    study.activated(next(index for index in range(study.count) if words in study.itemText(index)))
-    settle()
-
-
-def findings(panel):
-    return panel.tabs.findings.editor.plainText
 
 
 def test_starting_slicer_imports_nothing_of_ours():
@@ -271,12 +241,7 @@ def test_copy_and_export():
     press(panel.copyButton)
     copied = qt.QApplication.clipboard().text()
     assert findings(panel) in copied and "for research use" in copied and "Synthetic T1c" in copied
-
-    def chooseParent(dialog):
-        dialog.findChild(qt.QLineEdit, "fileNameEdit").text = str(parent)
-        dialog.accept()
-
-    with answering(chooseParent):
+    with choosingFolder(parent):
         run(panel, panel.exportButton)
     (out,) = parent.iterdir()
     assert {path.name for path in out.iterdir()} == set(OUTPUTS) and str(out) in panel.message.text

@@ -15,6 +15,26 @@ import qt
 import slicer
 
 sys.path.insert(0, str(Path(__file__).parent))
+sys.path.append(str(Path(__file__).parents[2]))  # for the helpers that all tests share
+
+
+PATIENCE_MS = 15000
+
+
+def dismissDialogs(faults):
+    """A dialog that no scenario answers would stop all the rest."""
+    timer, waiting = qt.QTimer(), [None]
+
+    def look():
+        dialog = qt.QApplication.activeModalWidget()
+        if dialog and dialog is waiting[0] and not dialog.inherits("QProgressDialog"):
+            faults.append(f"Nobody answered: {getattr(dialog, 'text', dialog.windowTitle)}")
+            dialog.reject()
+        waiting[0] = dialog
+
+    timer.connect("timeout()", look)
+    timer.start(PATIENCE_MS)
+    return timer
 
 
 def run():
@@ -26,6 +46,7 @@ def run():
     if slicer.util.mainWindow():
         slicer.util.mainWindow().resize(1366, 768)
         slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+    watch = dismissDialogs(swallowed)
     for name in setup["scenarios"]:
         logging.info("Scenario %s", name)
         try:
@@ -38,6 +59,7 @@ def run():
             outcomes[name] = "\n".join([*swallowed, traceback.format_exc()])
         swallowed.clear()
         Path(setup["out"]).write_text(json.dumps(outcomes), encoding="utf-8")
+    watch.stop()
     sys.excepthook = sys.__excepthook__
     slicer.util.exit()
 

@@ -172,6 +172,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/research/survival/variables.py
   btrsuper/research/survival/writing.py
   btrsuper/research/topics/__init__.py
+  btrsuper/research/topics/blanking.py
   btrsuper/research/topics/claims.py
   btrsuper/research/topics/clusters.py
   btrsuper/research/topics/coverage.py

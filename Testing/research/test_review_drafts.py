@@ -30,7 +30,7 @@ def test_three_systems_wrappings_of_one_report_come_out_the_same():
 
 
 def test_clinical_words_and_numbers_are_left_alone():
-    assert without_identifiers(plain(CLINICAL), ["2", "12"], "Mass White (3)") == CLINICAL
+    assert without_identifiers(plain(CLINICAL), ["2", "12", "flair", "away"], "Mass White (3)") == CLINICAL
 
 
 @pytest.mark.parametrize(
@@ -38,11 +38,13 @@ def test_clinical_words_and_numbers_are_left_alone():
     [
         *("2021-03-04", "4/3/2021", "04.03.2021", "3/4/21", "20210304", "4 March 2021", "Mar. 4th, 2021"),
         *("1.2.840.113619.2.55", "/data/smith/scan", r"C:\scans\smith", "t1c.nii.gz"),
-        *("sub-0042", "SUB-0042", "Okonkwo", "ADAEZE", "778812", "White"),
+        *("sub-0042", "SUB-0042", "Okonkwo", "ADAEZE", "778812", "White", "Smith"),
     ],
 )
 def test_identifiers_are_removed(identifier):
-    text = without_identifiers(f"As on {identifier} there is a mass.", ["sub-0042"], "Okonkwo Adaeze White (778812)")
+    text = without_identifiers(
+        f"As on {identifier} there is a mass.", ["sub-0042", "smith"], "Okonkwo Adaeze White (778812)"
+    )
     assert text == "As on [removed] there is a mass."
 
 

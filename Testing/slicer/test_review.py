@@ -45,7 +45,6 @@ def study(real_data, real_output, tmp_path_factory):
 def run(study, scenarios):
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("DISPLAY", raising=False)  # so that no key reaches a window of the user's
-        patch.setenv("XDG_CONFIG_HOME", str(study.parent / "settings"))
         return application["Run"](
             study.parent, "review", *application["FROM_SOURCE"], only=scenarios, review=str(study)
         )

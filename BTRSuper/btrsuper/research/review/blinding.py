@@ -57,11 +57,13 @@ def plain(text: str) -> str:
 def without_identifiers(text: str, ids: Iterable[str], patient_name: str) -> str:
     """Dates, UIDs, paths, the case's ids and the patient's name become "[removed]"."""
     text = _IDENTIFIER.sub(REMOVED, text)
-    for known in sorted({one for one in ids if len(one) >= SHORTEST_ID}, key=len, reverse=True):
+    ids = {one for one in ids if len(one) >= SHORTEST_ID}
+    words = {one for one in ids if one.isalpha()}  # a folder may be called "brain", so these count as names
+    for known in sorted(ids - words, key=len, reverse=True):
         text = _whole(known).sub(REMOVED, text)
     # A name can be a clinical word too. The parser's vocabulary keeps those, and "matter" its white and grey.
     unknown = {term.start for term in terms_of(text, 0, len(text)) if term.kind == "unknown"}
-    parts = {word.casefold() for word in re.findall(r"\w{2,}", patient_name)}
+    parts = {word.casefold() for word in (*words, *re.findall(r"\w{2,}", patient_name))}
 
     def replaced(word: re.Match[str]) -> str:
         if word[0].isdecimal():

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -135,6 +135,7 @@ class BTRSuperLogic:
                     Detail(reply["detail"]),
                 )
                 case.store(**facts, detail=reply["detail"], segmented=Segments.fingerprints(node))
+                case.align(reply["motions"], afresh=True)
                 if measure:
                     self._takeMeasurements(case, job, reply, case.stored("segmented"))
                 if measure and draft:
@@ -160,6 +161,7 @@ class BTRSuperLogic:
             self._checkPresent(case.node, case.segmentation or False)
             with case.writing():
                 case.store(images=images, given=given)
+                case.align(reply["motions"], afresh=not job.request.get("reused"))
                 self._takeMeasurements(case, job, reply, segments)
             self.cases.synchronise()
             return case
@@ -172,7 +174,7 @@ class BTRSuperLogic:
         """Write what `btrsuper analyze` writes, with the reader's edits. Results that are out of date are refused."""
         self._checkPresent(case.node)
         folder, result, document = Path(folder).expanduser(), case.currentResult(), case.reportText()
-        rewritten = case.text if case.findings and case.text != case.draft.text else None
+        rewritten = case.text if case.rewritten else None
         files = map(Studies.fileOf, filter(None, (*case.inputs.images.values(), case.inputs.mask)))
         documents.check_destination(folder, [path for path in files if path and path.exists()])
 
@@ -201,6 +203,7 @@ class BTRSuperLogic:
             self._addCase(job, case)
             job.request |= {"result": result.model_dump(mode="json"), "findings": document}
             job.request["dicom"] = [str(file) for file in files]
+            job.request["regularised"] = Studies.isRegularised(case.inputs.reference)
 
         def finish(job: Job, reply: Message) -> Path:
             Export.copyAll(job.folder / "dicom", folder)
@@ -232,7 +235,10 @@ class BTRSuperLogic:
         onDone: OnDone = None,
         onProgress: OnProgress = None,
     ) -> Worded | None:
-        """Replace the Findings with a language model's if they pass the check, and else with the built-in draft."""
+        """Replace the Findings with a language model's if they pass the check.
+
+        Otherwise they are the built-in draft; or, if the reader has typed in them, they stay as they are.
+        """
         self._checkPresent(case.node)
         result, text = case.currentResult(), case.text
 
@@ -244,9 +250,12 @@ class BTRSuperLogic:
             self._checkPresent(case.node)
             if case.outOfDate or (case.result, case.text) != (result, text):
                 raise Cancelled("The results or the Findings were changed meanwhile, so the new draft was dropped.")
+            worded = Worded(**reply["draft"])
+            if worded.source != "llm" and case.rewritten:
+                return replace(worded, notice=f"The Findings are unchanged: {worded.notice.partition(': ')[2]}")
             case.draftFindings(afresh=True)
-            case.text = reply["draft"]["text"]
-            return Worded(**reply["draft"])
+            case.text = worded.text
+            return worded
 
         return self._run("reword", prepare, finish, onDone, onProgress)
 
@@ -254,7 +263,7 @@ class BTRSuperLogic:
         """Put the case's images and overlays in the views, and hide the other cases'."""
         with Views.drawnOnce():
             Views.showStudy(self.scene, case.inputs, case, self.cases)
-            Views.showImage(self.scene, case.inputs, Sequence.T1C)
+            Views.showImage(self.scene, case.shown, Sequence.T1C)
             Views.frame(self.scene, case)
 
     def cancel(self) -> None:

@@ -19,6 +19,7 @@ OVERLAYS = ("segmentation", "patientMidline", "idealMidline", "ruler")
 POINTER = "BTRSuper evidence"
 NO_VIEW = "none"  # an empty list of views would mean all of them
 ALIGNED_COSINE = 0.8
+SQUARE_COSINE = 0.01
 RULER_VIEW_MM = 130
 CAMERA_MM = (280, 220, 120)
 
@@ -36,7 +37,7 @@ def showStudy(scene: Any, inputs: Inputs, case: Case | None, cases: Iterable[Cas
     if case and inputs.mask and inputs.mask.IsA("vtkMRMLSegmentationNode") and inputs.mask is not case.segmentation:
         inputs.mask.SetDisplayVisibility(False)  # its copy, which edits go to, takes its place
     hidePointer(scene)
-    return showOwnImage(scene, inputs)
+    return showOwnImage(scene, case.shown if case else inputs)
 
 
 def showOwnImage(scene: Any, inputs: Inputs) -> bool:
@@ -65,14 +66,14 @@ def showImage(scene: Any, inputs: Inputs, preferred: Sequence) -> None:
 
 
 def confine(scene: Any, cases: list[Case]) -> None:
-    """Keep each case's overlays out of the slice views whose image is from another study.
+    """Keep each case's overlays out of the slice views whose image is from another study, or lies off the results.
 
     The midlines also stay out of sagittal views, which cut them in loops that look like the outline of a lesion.
     """
     slices, others = (nodesOfClass(scene, kind) for kind in ("vtkMRMLSliceNode", "vtkMRMLViewNode"))
-    analysed = {node for case in cases for node in case.inputs.images.values()}
+    analysed = {node for case in cases for node in (*case.inputs.images.values(), *case.shown.images.values())}
     for case in cases:
-        foreign = analysed - set(case.inputs.images.values())  # a saved scene puts every study in one folder
+        foreign = analysed - set(case.shown.images.values())  # a saved scene puts every study in one folder
         images = {view: background(scene, view) for view in slices}
         own = [view for view, image in images.items() if image not in foreign and belongs(image, case)]
         for role in OVERLAYS:
@@ -94,7 +95,9 @@ def background(scene: Any, view: Node) -> Node:
 
 def belongs(image: Node, case: Case) -> bool:
     own = list(case.inputs.images.values())
-    return not image or image in own or (bool(own) and studyKey(image) == studyKey(own[0]))
+    if not image or image in case.shown.images.values():
+        return True
+    return bool(own) and image not in own and studyKey(image) == studyKey(own[0])
 
 
 def jump(scene: Any, point: Iterable[float], label: str | None = None) -> None:
@@ -118,14 +121,33 @@ def jumpToRuler(scene: Any, ruler: tuple[Point, Point]) -> None:
         view.JumpSliceByCentering(*middle)
 
 
+def turnTo(scene: Any, image: Node) -> None:
+    """Cut along the image's own slices, and not those of whichever volume was loaded last.
+
+    Not so with a tilted gantry: along those slices Slicer finds a spacing of 0, and neither scrolls nor draws overlays.
+    """
+    if not image:
+        return
+    axes = np.zeros((3, 3))
+    image.GetIJKToRASDirections(axes)
+    for view in nodesOfClass(scene, "vtkMRMLSliceNode"):
+        if np.allclose(axes.T @ axes, np.eye(3), atol=SQUARE_COSINE):
+            view.RotateToVolumePlane(image)
+        else:
+            view.SetOrientationToDefault()
+
+
 def frame(scene: Any, case: Case) -> None:
-    """Open on what matters: the main lesion, and in the axial view the ruler if there is a shift to speak of."""
+    """Open on what matters: the main lesion or else the ruler, and in the axial view any shift to speak of."""
     result, bounds = case.result, [0.0] * 6
+    turnTo(scene, case.inputs.reference)
     whole = case.patientMidline if result and result.midline.profile else None
     (whole or case.inputs.reference or next(iter(case.inputs.images.values()))).GetRASBounds(bounds)
     centre = np.reshape(bounds, (3, 2)).mean(axis=1)
     if result and result.lesions:
         jump(scene, result.lesions[0].centre)
+    elif result:
+        jump(scene, np.mean(result.midline.ruler, axis=0) if result.midline.ruler else centre)
     elif not result and case.segmentation and Segments.fingerprints(case.segmentation):
         case.segmentation.GetRASBounds(bounds)
         jump(scene, np.reshape(bounds, (3, 2)).mean(axis=1))

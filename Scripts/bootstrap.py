@@ -10,6 +10,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAMS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 TESTED_TORCH = "torch==2.13.0; sys_platform != 'darwin' or platform_machine != 'x86_64'"
+# The tests compare with these. Their own requirements bring a torchvision that a CPU build of torch cannot load.
+NNUNET = ("nnunetv2==2.8.1", "dynamic-network-architectures==0.4.4")
 CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
 
 
@@ -31,6 +33,7 @@ def main() -> None:
     if options.job == "demo":
         run("btrsuper", "demo", *options.arguments, folder=None)
     else:
+        run("python", "-m", "pip", "install", "--quiet", "--no-deps", *NNUNET)
         for check in CHECKS:
             run(*check)
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # the test files share the cores instead

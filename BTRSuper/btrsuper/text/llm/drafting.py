@@ -21,7 +21,7 @@ from btrsuper.text.parsing import Topic, read_statements
 PROMPTS = ("long", "short")
 ATTEMPTS, MOST_FAULTS = 2, 12
 MOST_EXAMPLES, LONGEST_EXAMPLE, LONGEST_DRAFT = 4, 1000, 6000  # lengths in characters
-_UNWANTED = re.compile(r"^[ \t]*(?:not assessed\b.*|findings:?[ \t]*|```\w*)$", re.IGNORECASE | re.MULTILINE)
+_UNWANTED = re.compile(r"^[ \t]*(?:not assessed\b.*|(?:findings|facts):?[ \t]*|```\w*)$", re.IGNORECASE | re.MULTILINE)
 _MARKUP = re.compile(r"\*\*|^#+ ", re.MULTILINE)
 
 

@@ -24,7 +24,8 @@ class FindingsTab:
         self.keepButton = Widgets.button("My text is right", "Leave the text as it is.", lambda: self._settle(False))
         self.insertButton = Widgets.button("Add the new wording", "Yours stays too.", lambda: self._settle(True))
         self._choices = Widgets.row(self.keepButton, self.insertButton)
-        parts = (self.conflicts.widget, self._choices, (self.editor, 1), self.details.widget)
+        self.footer = Widgets.row((self.details.widget, 1))
+        parts = (self.conflicts.widget, self._choices, (self.editor, 1), self.footer)
         self.widget = Widgets.column(*parts, margin=4)
 
     def show(self, case: Case | None) -> None:

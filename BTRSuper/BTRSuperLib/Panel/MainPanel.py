@@ -51,7 +51,7 @@ class MainPanel:
         )
         self.tabs = ResultTabs(self.logic.scene, lambda text: self.message.show(text, "error"))
         self.rewording = Rewording(self.logic, self._start, self.message, openSettings)
-        self.tabs.findings.widget.layout().addWidget(self.rewording.button)
+        self.tabs.findings.footer.layout().addWidget(self.rewording.button, 0, qt.Qt.AlignTop)
 
         self.segmentButton = Widgets.button("Segment", "Only find the tumour.", lambda: self._analyse(measure=False))
         self.measureButton = Widgets.button("Measure", "Only the midline, VASARI and lesions.", self._measure)

@@ -135,6 +135,9 @@ def turnTo(scene: Any, image: Node) -> None:
             view.RotateToVolumePlane(image)
         else:
             view.SetOrientationToDefault()
+        width, height, depth = view.GetFieldOfView()
+        if np.isclose(depth, 0):  # left by such a series as it was loaded
+            view.SetFieldOfView(width, height, image.GetSpacing()[2])
 
 
 def frame(scene: Any, case: Case) -> None:

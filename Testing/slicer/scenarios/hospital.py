@@ -166,21 +166,22 @@ def test_a_dicom_series_goes_back_with_the_readers_segmentation_and_words():
     assert not panel.dicomButton.visible and panel.exportButton.enabled
 
 
-def test_a_tilted_ct_takes_the_place_of_an_mri_and_goes_back_as_a_report():
+def test_a_tilted_ct_is_drawn_and_goes_back_as_a_report_and_never_joins_an_mri():
     panel = emptyPanel()
     ct, selectors = loadDicom(clinical("ct-dcm_qa-GE")), panel.inputsBox.selectors
     assert panel.inputsBox.inputs.images == {"ct": ct} and "only the midline" in panel.state.text
-    t1 = load("healthy-chris", "t1")
-    assert panel.inputsBox.inputs.images == {"t1": t1}
-    selectors["ct"].setCurrentNode(ct)
-    assert panel.inputsBox.inputs.images == {"ct": ct} and not panel.segmentButton.enabled
     run(panel)
     midline = panel.case.result.midline
     assert midline.shift_mm < 3 and "no lesion was looked for" in findings(panel) and not panel.editButton.visible
     assert onShow() is ct and drawnInRed(panel.case.patientMidline)
     assert red().sliceLogic().GetLowestVolumeSliceSpacing()[2] > 1, "the view cannot scroll"
+    assert abs(red().mrmlSliceNode().GetXYToRAS().Determinant()) > 1e-3, "the view cannot draw overlays"
     assert abs(red().sliceLogic().GetSliceOffset() - midline.ruler[0][2]) < 1
     assert list(exportDicom(panel, "archive of the CT")) == ["measurements.dcm"], panel.message.text
+    t1 = load("healthy-chris", "t1")
+    assert panel.inputsBox.inputs.images == {"t1": t1}
+    selectors["ct"].setCurrentNode(ct)
+    assert panel.inputsBox.inputs.images == {"ct": ct} and not panel.segmentButton.enabled
 
 
 def test_the_weights_may_be_a_folder():

@@ -154,7 +154,6 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/research/review/questions.py
   btrsuper/research/review/reading.py
   btrsuper/research/review/statistics.py
-  btrsuper/research/review/stored.py
   btrsuper/research/review/study.py
   btrsuper/research/review/summary.py
   btrsuper/research/review/systems.py
@@ -193,6 +192,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/segmentation/nnunet/prediction.py
   btrsuper/segmentation/prediction.py
   btrsuper/segmentation/weights.py
+  btrsuper/stored.py
   btrsuper/text/__init__.py
   btrsuper/text/brain.py
   btrsuper/text/checking/__init__.py

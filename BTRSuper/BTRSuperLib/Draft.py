@@ -7,7 +7,7 @@ reader to settle.
 
 import re
 
-from btrsuper.result import Record
+from btrsuper.stored import Record
 from btrsuper.text.findings import Findings
 from btrsuper.text.sentences import Sentence
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from btrsuper import documents
@@ -18,15 +19,12 @@ def publish(written: Path, folder: Path, document: str, rewritten: str | None) -
     if rewritten is not None:
         page = page_with((written / documents.REPORT).read_text(encoding="utf-8"), rewritten, documents.TEXT_EDITED)
         (written / documents.REPORT).write_text(page, encoding="utf-8")
-    copyAll(written, folder)
-    for name in documents.OUTPUTS:
-        if not (written / name).exists():
-            (folder / name).unlink(missing_ok=True)
+    copyAll(written, folder, [name for name in documents.OUTPUTS if not (written / name).exists()])
 
 
-def copyAll(written: Path, folder: Path) -> None:
+def copyAll(written: Path, folder: Path, obsolete: Iterable[str] = ()) -> None:
     try:
-        with staged(folder) as scratch:
+        with staged(folder, obsolete) as scratch:
             for path in written.iterdir():
                 shutil.copyfile(path, scratch / path.name)
     except OSError as error:

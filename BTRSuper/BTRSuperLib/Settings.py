@@ -4,7 +4,7 @@ import re
 
 import qt
 
-DEFAULTS = {"device": "auto", "weights": "", "python": ""}
+DEFAULTS = {"device": "auto", "weights": "", "mirror": "", "python": ""}
 DEFAULTS |= {"llmUrl": "", "llmModel": "", "llmExamples": "", "llmPrompt": "long"}
 _PLAIN_ADDRESS = re.compile(r"https?://(\[[\da-f:.]+\]|[\w.-]+)(:\d+)?(/[\w./~%-]*)?", re.IGNORECASE)
 _unsaved: dict[str, str] = {}

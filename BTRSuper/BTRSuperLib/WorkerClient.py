@@ -35,7 +35,7 @@ class WorkerClient:
 
     @property
     def options(self) -> Message:
-        return {name: Settings.get(name) for name in ("device", "weights")}
+        return {name: Settings.get(name) for name in ("device", "weights")} | {"mirror": bool(Settings.get("mirror"))}
 
     def warmUp(self) -> None:
         """Start the worker ahead of the first click, so that it has loaded PyTorch by then."""

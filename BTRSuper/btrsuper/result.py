@@ -3,18 +3,13 @@
 Points are world RAS millimetres. None means not assessed.
 """
 
-import json
-from os import PathLike
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, Field
 
-from btrsuper.errors import InputError
-from btrsuper.files import staged
+from btrsuper.stored import Record, Stored
 from btrsuper.vocabulary import T2_WEIGHTED, Detail, Direction, Horn, Location, Scan, Sequence, Side, Status
 
-FORMAT = 1
 NOTICE = "automatic draft, for research use"
 LEAST_SHIFT_MM = 1.0  # below it a shift has no direction
 ALARM_SHIFT_MM = 5.0
@@ -25,10 +20,6 @@ Fine = Annotated[float, AfterValidator(lambda value: round(value, 3) + 0.0)]
 Point = tuple[Mm, Mm, Mm]
 Row = tuple[float, float, float, float]
 FeatureValue = str | list[str] | float | None
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class Assessed(Record):
@@ -202,10 +193,12 @@ class Feature(Assessed):
     point: Point | None = None
 
 
-class Result(Record):
+class Result(Stored):
     """After overrides, `automatic` holds the result as it was measured."""
 
-    format: int = FORMAT
+    NAME = "result.json"
+    UNREADABLE = "is missing or is not a BTRSuper result; run `btrsuper analyze` again"
+
     notice: str = NOTICE
     patient: Patient
     provenance: Provenance
@@ -229,26 +222,6 @@ class Result(Record):
         """Whether the reader has put a lesion elsewhere, so that the atlas's list of its neighbours is void."""
         now, found = ((result.lesions or [])[index] for result in (self, self.automatic or self))
         return (now.side, now.location) != (found.side, found.location)
-
-    def as_json(self) -> str:
-        return self.model_dump_json(indent=1) + "\n"
-
-    def save(self, path: str | PathLike[str]) -> None:
-        path = Path(path)
-        with staged(path.parent) as scratch:
-            (scratch / path.name).write_text(self.as_json(), encoding="utf-8")
-
-    @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Result":
-        """Open a result.json, or the folder that holds one."""
-        path = Path(path) / "result.json" if Path(path).is_dir() else Path(path)
-        try:
-            content = json.loads(path.read_bytes())
-            if content["format"] <= FORMAT:
-                return cls.model_validate(content)
-        except (OSError, ValueError, LookupError, TypeError, ValidationError) as error:
-            raise InputError(f"{path} is missing or is not a BTRSuper result; run `btrsuper analyze` again.") from error
-        raise InputError(f"{path} was written by a newer BTRSuper; upgrade to open it.")
 
 
 def direction_of(rightward_mm: float) -> Direction:

@@ -5,13 +5,21 @@ import ctypes
 import gc
 import platform
 
+_GLIBC = platform.libc_ver()[0] == "glibc"
+
 
 def tune_process() -> None:
     # Importing torch makes a million objects that never die, and collecting among them takes most of a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # glibc would hand every large tensor back to the kernel, whose page faults would take half of the time.
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         trim_threshold, mmap_threshold, one_gigabyte = -1, -3, 1 << 30
         for setting in (trim_threshold, mmap_threshold):
             ctypes.CDLL(None).mallopt(setting, one_gigabyte)
+
+
+def release_memory() -> None:
+    """Hand back what `tune_process` makes glibc keep, so that a long run of studies does not pile up gaps."""
+    if _GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)

@@ -5,7 +5,7 @@
                 "labels": "1=necrosis,..." or null}, each segment an .npz of `array` and `affine`.
                 "origin" is the file that it was loaded from, near which a dataset.json may lie. "detail"
                 is what it told apart before the reader edited it, and marks it as the engine's own.
-    weights, device, patient, provenance (fields that replace the engine's own), and for an export, result
+    weights, mirror, device, patient, provenance (fields that replace the engine's own), and for an export, result
     dicom       for a DICOM export: the files of the reference's series; with findings, the reader's text,
                 and regularised, if Slicer has put a tilted or uneven series on voxels of its own choice
 
@@ -50,7 +50,7 @@ def segment(request: Message, progress: Progress) -> Message:
     progress(Step.ALIGN)
     head = prepare_head(study)
     progress(Step.SEGMENT)
-    found = analysis.find_segmentation(study, head, _weights(request), device)
+    found = analysis.find_segmentation(study, head, _weights(request), device, request.get("mirror", False))
     _leave_segmentation(found.moved(head.alignment.head_to_world), study, request)
     return {"weights": _weights(request).name, "detail": found.detail, "motions": _motions(head)}
 
@@ -109,7 +109,14 @@ def _analysis(request: Message, progress: Progress) -> analysis.Analysis:
 
     patient = Patient.model_validate(request.get("patient", {}))
     return analysis.run(
-        study, patient, _weights(request), request["device"], report, registration, request.get("provenance")
+        study,
+        patient,
+        _weights(request),
+        request["device"],
+        report,
+        registration,
+        request.get("provenance"),
+        request.get("mirror", False),
     )
 
 

@@ -124,8 +124,12 @@ class Shell:
         self.weights = self._file("weights", "The bundled model", "A file from btrsuper train, or a model folder.")
         self.folderButton = Widgets.button("Folder…", "Choose an nnU-Net v2 model folder.", self._chooseWeights)
         self.python = self._file("python", "Slicer's own", "A Python of 3.11 or later that has the engine's packages.")
+        self.mirror = qt.QCheckBox("Average an nnU-Net's mirror images")
+        self.mirror.checked, self.mirror.toolTip = bool(Settings.get("mirror")), "This takes eight times as long."
+        self.mirror.connect("toggled(bool)", lambda on: Settings.put("mirror", "yes" * on))
         form.addRow("Device", self.device)
         form.addRow("Weights", Widgets.row((self.weights, 1), self.folderButton))
+        form.addRow("", self.mirror)
         form.addRow("Worker's Python", self.python)
         self.llmUrl = self._line(
             "llmUrl",

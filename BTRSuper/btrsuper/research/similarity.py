@@ -4,6 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from btrsuper.errors import InputError
+from btrsuper.research.extras import require
 
 Columns = dict[str, list[float]]
 
@@ -33,7 +34,5 @@ def ratescore(drafts: list[str], references: list[str]) -> Columns:
 
 
 def _package(name: str, extra: str) -> ModuleType:
-    try:
-        return import_module(name)
-    except ModuleNotFoundError as error:
-        raise InputError(f"Scoring needs the package {error.name}; run `pip install btrsuper[{extra}]`.") from error
+    require(extra, name.partition(".")[0])
+    return import_module(name)

@@ -1,16 +1,13 @@
 """The report's pictures with their place in the world. They are stored, so a redraft needs no images."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from btrsuper.errors import InputError
 from btrsuper.imaging.volume import transform
-from btrsuper.result import Mm, Record, Row
+from btrsuper.result import Mm, Row
+from btrsuper.stored import Record, Stored
 
-FORMAT = 1
 ON_SLICE_MM = 1.5
 
 
@@ -35,15 +32,7 @@ class KeySlice(Record):
         return points[:, :2].round(1).tolist() if np.abs(points[:, 2]).max() <= ON_SLICE_MM else None
 
 
-class KeySlices(Record):
-    format: int = Field(default=FORMAT, le=FORMAT)
-    slices: list[KeySlice] = []
+class KeySlices(Stored):
+    UNREADABLE = "is missing or damaged; analyse the study again"
 
-    @classmethod
-    def load(cls, path: Path) -> "KeySlices":
-        try:
-            return cls.model_validate_json(path.read_bytes())
-        except (OSError, ValidationError) as error:
-            raise InputError(
-                f"{path} is missing, damaged or from a newer BTRSuper; analyse the study again."
-            ) from error
+    slices: list[KeySlice] = []

@@ -190,7 +190,9 @@ def test_the_weights_may_be_a_folder():
     shell.openSettings()
     with choosingFolder(folder):
         press(shell.folderButton)
-    assert panel.logic.worker.options["weights"] == str(folder)
+    shell.mirror.click()
+    assert panel.logic.worker.options == {"device": "auto", "weights": str(folder), "mirror": True}
+    shell.mirror.click()
     load("healthy-chris", "t1")
     run(panel)
     shell.weights.currentPath = ""

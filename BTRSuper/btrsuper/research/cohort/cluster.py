@@ -18,7 +18,7 @@ from distributed.system import MEMORY_LIMIT
 from btrsuper.errors import InputError
 from btrsuper.research.cohort.cases import Case, Settings
 from btrsuper.research.cohort.job import Outcome, State, run_case
-from btrsuper.runtime import tune_process
+from btrsuper.runtime import release_memory, tune_process
 
 WORKER_BYTES = 3 * 2**30
 MOST_WORKERS = 8  # unless more are asked for: the machine may be shared, and all of them use one GPU
@@ -133,6 +133,7 @@ def _lost() -> InputError:
 def _on_worker(case: Case, settings: Settings) -> Outcome:
     if parent_process():  # a worker's own process, and not the caller's
         _tune_once()
+        release_memory()
     return run_case(case, settings)
 
 

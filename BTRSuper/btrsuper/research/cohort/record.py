@@ -1,25 +1,24 @@
 """case.json: what a case's folder was made from. It is written last, so it also marks the case as finished."""
 
-import json
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
 from btrsuper.errors import InputError
-from btrsuper.files import staged
 from btrsuper.imaging.sources import Channel
-from btrsuper.result import Record
+from btrsuper.stored import Stored
 from btrsuper.vocabulary import Scan
 
-FORMAT = 1
 CASE, FAILURE = "case.json", "failure.txt"
 THUMBNAIL, CLINICAL_REPORT = "thumbnail.jpg", "clinical_report.txt"
 
 
-class CaseRecord(Record):
+class CaseRecord(Stored):
     """Paths are absolute. A DICOM series is named by one of its files."""
 
-    format: int = FORMAT
+    NAME = CASE
+    UNREADABLE = "is missing or damaged; run `btrsuper cohort` again"
+
     case: str
     files: dict[Scan, str]
     channels: dict[Scan, int] = {}  # of the scans that are one volume of a 4D file
@@ -38,21 +37,6 @@ class CaseRecord(Record):
             scan: Channel(Path(path), self.channels[scan]) if scan in self.channels else Path(path)
             for scan, path in self.files.items()
         }
-
-    def save(self, folder: Path) -> None:
-        with staged(folder) as scratch:
-            (scratch / CASE).write_text(json.dumps(self.model_dump(), indent=1) + "\n", encoding="utf-8")
-
-    @classmethod
-    def load(cls, folder: str | PathLike[str]) -> "CaseRecord":
-        path = Path(folder) / CASE
-        try:
-            content = json.loads(path.read_bytes())
-            if content["format"] <= FORMAT:
-                return cls.model_validate(content)
-        except (OSError, ValueError, LookupError, TypeError) as error:
-            raise InputError(f"{path} is missing or damaged; run `btrsuper cohort` again.") from error
-        raise InputError(f"{path} was written by a newer BTRSuper; upgrade to open it.")
 
 
 def finished(out: str | PathLike[str]) -> Iterator[tuple[Path, CaseRecord]]:

@@ -2,8 +2,7 @@
 
 from typing import ClassVar
 
-from btrsuper.research.review.stored import Stored
-from btrsuper.result import Record
+from btrsuper.stored import Record, Stored
 
 
 class KeyCase(Record):

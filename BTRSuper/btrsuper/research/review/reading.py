@@ -57,7 +57,7 @@ class Reading:
         except OSError as error:
             cause = error.strerror or error
             raise InputError(f"{self.path} was not saved: {cause}; check permissions and free space.") from error
-        self.answers, self._saved = answers, answers.as_bytes()
+        self.answers, self._saved = answers, answers.as_json().encode()
 
     def _on_disk(self) -> bytes | None:
         return self.path.read_bytes() if self.path.is_file() else None

@@ -6,8 +6,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from btrsuper.research.review.stored import Stored
-from btrsuper.result import Record
+from btrsuper.stored import Record, Stored
 from btrsuper.vocabulary import Detail, Scan
 
 STUDY, ANSWERS = "study.json", "answers"

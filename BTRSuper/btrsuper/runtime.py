@@ -17,9 +17,11 @@ def tune_process() -> None:
         trim_threshold, mmap_threshold, one_gigabyte = -1, -3, 1 << 30
         for setting in (trim_threshold, mmap_threshold):
             ctypes.CDLL(None).mallopt(setting, one_gigabyte)
+        most_arenas = -8  # another thread's arena would heed neither
+        ctypes.CDLL(None).mallopt(most_arenas, 1)
 
 
 def release_memory() -> None:
-    """Hand back what `tune_process` makes glibc keep, so that a long run of studies does not pile up gaps."""
+    """Hand back what `tune_process` makes glibc keep."""
     if _GLIBC:
         ctypes.CDLL(None).malloc_trim(0)

@@ -19,12 +19,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from btrsuper.errors import InputError
+from btrsuper.runtime import release_memory, tune_process
 
 PROTOCOL = 1
+IDLE_S = 60  # after which memory that was kept for the next job is handed back
 FOLDER_PREFIX = "btrsuper-job-"
 OUT_OF_MEMORY = "The computer ran out of memory; close other programs and try again."
 
@@ -33,6 +35,7 @@ Message = dict[str, Any]
 
 def main() -> None:
     requests, replies = _take_standard_streams()
+    tune_process()
 
     def send(message: Message) -> None:
         replies.write(json.dumps(message) + "\n")
@@ -46,7 +49,12 @@ def main() -> None:
         with suppress(Exception):  # the first job meets the same fault, and reports it
             _jobs()
         while True:
-            send(answer(waiting.get(), send))
+            try:
+                request = waiting.get(timeout=IDLE_S)
+            except Empty:
+                release_memory()
+                request = waiting.get()
+            send(answer(request, send))
     except BrokenPipeError:
         listener.join()  # the parent is gone, and the listener is about to tidy up
 

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ import btrsuper
 from btrsuper.anatomy.alignment import align
 from btrsuper.anatomy.deformation import MIN_JACOBIAN, _unfold, jacobian
 from btrsuper.anatomy.registration import Registration
-from btrsuper.imaging.resampling import as_tensor
+from btrsuper.imaging.resampling import as_tensor, coordinates
+from btrsuper.imaging.volume import Grid
 from phantoms import healthy, rewritten
 
 
@@ -60,3 +62,11 @@ def test_a_failed_registration_gives_no_side_and_no_number(real_data, synthetic_
     assert "registration failed" in text
     assert not any(word in text for word in ("left", "right", " cm", " mm"))
     assert not (out / "midline.nii.gz").exists(), "an earlier result's midline must not outlive it"
+
+
+def test_a_grid_and_its_own_points_reach_the_same_place_in_the_template():
+    _, known = healthy()
+    noise = np.random.default_rng(0).normal(0, 3, known.displacement.array.shape).astype(np.float32)
+    registration = replace(known, displacement=known.displacement.with_array(noise))
+    grid = Grid.spanning((-120, -31.3, -9), (120, 40, 200), 1.7)  # partly beyond the field
+    assert np.allclose(registration.to_template(grid), registration.to_template(coordinates(grid).numpy()), atol=2e-3)

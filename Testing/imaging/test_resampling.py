@@ -60,3 +60,13 @@ def test_neither_the_order_in_memory_nor_slabs_change_a_result(seed):
     with mock.patch("btrsuper.imaging.resampling.SLAB_VOXELS", 100):
         assert np.allclose(shrink(same, 2.0).array, small.array, atol=1e-2)
         assert np.mean(resample_labels(same, labels.grid, "F").array == labels.array) > 0.995
+
+
+def test_a_large_image_is_filtered_as_einsum_does_it():
+    rng = np.random.default_rng(0)
+    image, matrices = (
+        rng.random((2, 50, 60, 70)),
+        [rng.random((rows, size)) for rows, size in ((7, 50), (9, 60), (8, 70))],
+    )
+    expected = np.einsum("cxyz,ix,jy,kz->cijk", image, *matrices, optimize=True)
+    assert np.allclose(filter_axes(as_tensor(image), list(map(as_tensor, matrices))), expected, rtol=1e-4)

@@ -17,11 +17,12 @@ from btrsuper.imaging.resampling import (
     shrink,
     to_sampling,
 )
-from btrsuper.imaging.volume import Grid, Volume
+from btrsuper.imaging.volume import Grid, Volume, bounding_box
 
 WINDOW = 1.6  # the correlation window's standard deviation, in voxels of the level
 FLAT_VARIANCE = 4e-4  # of images whose white matter is 1: a window with less is noise, and pulls little
 MIN_JACOBIAN = 0.05
+UNFOLDING_REACH = 10  # in voxels: smoothing a fold changes and reads nothing further off
 
 
 @dataclass(frozen=True)
@@ -133,11 +134,13 @@ def _descend(field: Tensor, match: _Match, level: Level) -> Tensor:
 
 def _unfold(field: Tensor, spacing_mm: float) -> Tensor:
     """Smooth the field wherever it folds, or nearly does, until it no longer does."""
-    blur = gaussian_filters(field.shape[1:], 1.0, field.device)
+    region = field  # a view, which closes in on the folds that are left
     for _ in range(50):
-        folded = jacobian(field, spacing_mm) < MIN_JACOBIAN
+        folded = jacobian(region, spacing_mm) < MIN_JACOBIAN
         if not folded.any():
             break
-        near = filter_axes(folded.float(), blur).mul_(30).clamp_(max=1)
-        field = torch.lerp(field, filter_axes(field, blur), near)
+        box = bounding_box(folded.cpu().numpy(), UNFOLDING_REACH)
+        region, blur = region[:, *box], gaussian_filters(folded[box].shape, 1.0, field.device)
+        near = filter_axes(folded[box].float(), blur).mul_(30).clamp_(max=1)
+        region.lerp_(filter_axes(region, blur), near)
     return field

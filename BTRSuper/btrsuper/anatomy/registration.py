@@ -11,7 +11,7 @@ from btrsuper.anatomy.contrast import template_like
 from btrsuper.anatomy.deformation import Level, deform, jacobian
 from btrsuper.anatomy.head import Head, Motions
 from btrsuper.errors import InputError
-from btrsuper.imaging.resampling import as_tensor, coordinates, resample, sample, shrink, to_sampling
+from btrsuper.imaging.resampling import as_tensor, coordinates, filter_axes, resample, sample, shrink, to_sampling
 from btrsuper.imaging.volume import Grid, Volume
 from btrsuper.vocabulary import CORE, SCANS, Modality, Scan, Sequence
 
@@ -53,16 +53,17 @@ class Registration:
         return self.correlation >= NO_HEAD_SHARE * MIN_CORRELATION[self.scan]
 
     def to_template(self, where: Grid | np.ndarray) -> np.ndarray:
-        """Template millimetres, shaped (..., 3), of a head-frame grid's voxels or of head-frame points."""
-        points = coordinates(where) if isinstance(where, Grid) else as_tensor(where)
-        to_field, to_template = (
-            as_tensor(to_sampling(self.displacement.grid)),
-            as_tensor(self.alignment.head_to_template),
-        )
-        linear = torch.nn.functional.linear
+        """Template millimetres, shaped (..., 3), of head-frame points or of the voxels of a grid along its axes."""
+        own, linear = self.displacement.grid, torch.nn.functional.linear
+        to_field, to_template = as_tensor(to_sampling(own)), as_tensor(self.alignment.head_to_template)
         displacement = as_tensor(self.displacement.array)
-        moved = sample(displacement, linear(points, to_field[:3, :3], to_field[:3, 3]), padding="border").movedim(0, -1)
-        return linear(points + moved, to_template[:3, :3], to_template[:3, 3]).numpy()
+        if isinstance(where, Grid):  # the interpolation is then separable
+            points = coordinates(where)
+            moved = filter_axes(displacement, [_linear(own.axis_mm(axis), where.axis_mm(axis)) for axis in range(3)])
+        else:
+            points = as_tensor(where)
+            moved = sample(displacement, linear(points, to_field[:3, :3], to_field[:3, 3]), padding="border")
+        return linear(points + moved.movedim(0, -1), to_template[:3, :3], to_template[:3, 3]).numpy()
 
     def save(self, path: Path) -> None:
         np.savez(
@@ -106,6 +107,11 @@ def register(head: Head, segmentation: Volume, device: torch.device) -> Registra
     agreement = float(correlation.array[interior].mean()) if interior.any() else 0.0
     least = float(jacobian(as_tensor(displacement.array), grid.spacing_mm[0]).min())
     return Registration(alignment, displacement, agreement, least, head.reference_sequence, head.motions)
+
+
+def _linear(known: np.ndarray, wanted: np.ndarray) -> torch.Tensor:
+    """The matrix that interpolates between two sets of positions on a line."""
+    return as_tensor(np.stack([np.interp(wanted, known, unit) for unit in np.eye(len(known))], axis=1))
 
 
 def _levelled(image: Volume, normal: np.ndarray) -> Volume:

@@ -11,6 +11,7 @@ from torch.nn import functional
 from btrsuper.imaging.volume import Grid, Volume, transform
 
 Interpolation = Literal["bilinear", "nearest"]
+LARGE_VOXELS = 300_000
 SLAB_VOXELS = 4_000_000  # larger images are worked through in slabs, which bounds the memory and spares the zeros
 
 
@@ -37,11 +38,13 @@ def sample(image: Tensor, where: Tensor, mode: Interpolation = "bilinear", paddi
     """Values of a (channel, x, y, z) image at points shaped (..., 3), in `to_sampling` coordinates."""
     points = where.reshape(-1, 3)
     # On the CPU grid_sample gives one thread to each batch item, so the points are dealt out as a batch.
-    parts = int(np.gcd(len(points), 2 * torch.get_num_threads())) if image.is_cpu else 1
+    count, parts = len(points), torch.get_num_threads() if image.is_cpu else 1
+    if count % parts:
+        points = functional.pad(points, (0, 0, 0, -count % parts))
     values = functional.grid_sample(
         image.expand(parts, *image.shape), points.reshape(parts, 1, 1, -1, 3), mode, padding, align_corners=False
     )
-    return values.transpose(0, 1).reshape(len(image), *where.shape[:-1])
+    return values.transpose(0, 1).flatten(1)[:, :count].reshape(len(image), *where.shape[:-1])
 
 
 def sample_at(volume: Volume, points_mm: np.ndarray) -> np.ndarray:
@@ -84,6 +87,12 @@ def gaussian_matrix(size: int, sigma: float, centres: np.ndarray | None = None) 
 def filter_axes(image: Tensor, matrices: Sequence[Tensor]) -> Tensor:
     """Multiply each of the last three axes by its matrix."""
     along_x, along_y, along_z = matrices
+    if image.is_cpu and image.numel() >= LARGE_VOXELS and torch.backends.mkldnn.is_available():
+        # The same products as pointwise convolutions: oneDNN uses the widest vectors on any maker's processor.
+        stack = functional.conv2d(image.reshape(-1, *image.shape[-3:]), along_x[..., None, None])
+        stack = functional.conv2d(stack.flatten(0, 1)[:, :, None], along_y[..., None, None])[:, :, 0]
+        stack = functional.conv2d(stack[None].movedim(-1, 1), along_z[..., None, None]).movedim(1, -1)
+        return stack.reshape(*image.shape[:-3], *map(len, matrices))
     filtered = (along_x @ image.flatten(-2)).unflatten(-1, image.shape[-2:])
     return along_y @ filtered @ along_z.T
 

@@ -1,6 +1,7 @@
 """All the measurements of one study, gathered into a Result."""
 
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 
 from btrsuper.anatomy.head import Head
 from btrsuper.anatomy.registration import Registration
@@ -16,7 +17,7 @@ from btrsuper.measure.signal import signal_features
 from btrsuper.measure.tumour import find_lesions
 from btrsuper.measure.ventricles import VentricleMap, find_ventricles, measure_ventricles
 from btrsuper.measure.withholding import withhold
-from btrsuper.result import Feature, Midline, Patient, Provenance, RegistrationCheck, Result, Ventricles
+from btrsuper.result import Midline, Patient, Provenance, RegistrationCheck, Result, Ventricles
 from btrsuper.vasari import FEATURES
 from btrsuper.vocabulary import T2_WEIGHTED, Detail, Status
 
@@ -39,28 +40,34 @@ def measure(
     """`segmentation` is in the head frame, on any grid."""
     failure, to_world = registration.failure, head.alignment.head_to_world
     segmentation = as_measured(segmentation, provenance.detail)
-    tumour = find_lesions(segmentation)
-    voxels = place(tumour, registration)
-    volumes = total_volumes(segmentation, tumour)
-    lesions = measure_lesions(tumour, voxels, volumes, registration)
-
-    midlines = ventricle_map = None
     unsure = failure or (NO_T1 if head.reference_sequence in T2_WEIGHTED else None)
+
+    def anatomy() -> tuple[MidlineSurfaces | None, VentricleMap | None]:
+        if unsure:
+            return None, None
+        return find_midlines(registration, segmentation), find_ventricles(head, segmentation, registration)
+
+    with ThreadPoolExecutor(1) as pool:
+        found = pool.submit(anatomy)
+        tumour = find_lesions(segmentation)
+        voxels = place(tumour, registration)
+        volumes = total_volumes(segmentation, tumour)
+        lesions = measure_lesions(tumour, voxels, volumes, registration)
+        evidence = Evidence(head, registration, tumour, voxels, volumes, lesions, None)
+        features = composition_features(evidence) | signal_features(evidence) if lesions else {}
+    midlines, ventricle_map = found.result()
+
     midline = Midline(status=Status.NOT_ASSESSED, reason=unsure)
     ventricles = Ventricles(status=Status.NOT_ASSESSED, reason=unsure)
-    if not unsure:
-        midlines = find_midlines(registration, segmentation)
+    if midlines:
         midline = measure_midline(midlines, to_world)
-        ventricle_map = find_ventricles(head, segmentation, registration)
         ventricles = measure_ventricles(
             ventricle_map, None if provenance.detail is Detail.NONE else voxels, head, midline
         )
 
-    features: dict[str, Feature] = {}
     extra_axial = None
     if lesions:
-        evidence = Evidence(head, registration, tumour, voxels, volumes, lesions, ventricle_map)
-        features = extent_features(evidence) | composition_features(evidence) | signal_features(evidence)
+        features |= extent_features(replace(evidence, ventricles=ventricle_map))
         extra_axial = None if failure else looks_extra_axial(evidence)
     unmeasured = {True: not_assessed("left to the reader"), False: not_assessed("no lesion was segmented")}
 

@@ -188,13 +188,9 @@ def _leave_segmentation(labels: Volume, study: Study, request: Message) -> None:
 
 def _leave_midlines(surfaces: MidlineSurfaces, result: Result, to_world: np.ndarray, folder: Path) -> None:
     """World points over the head's (y, z). `measured` marks those that the result's profile covers."""
-    y, z = surfaces.grid.axis_mm(1), surfaces.grid.axis_mm(2)
-    patient, ideal = (
-        transform(to_world, np.stack(np.broadcast_arrays(x, y[:, None], z), axis=-1))
-        for x in (surfaces.patient_x_mm, surfaces.ideal_x_mm)
-    )
+    patient, ideal = (transform(to_world, points) for points in surfaces.points_mm())
     largest = {row.height_mm: abs(row.shift_mm) for row in result.midline.profile}
-    limit = np.array([largest.get(round(float(height), 1), -1.0) for height in z])
+    limit = np.array([largest.get(round(float(height), 1), -1.0) for height in surfaces.grid.axis_mm(2)])
     inside, shift = surfaces.structures > 0, surfaces.shift_mm
     measured = inside & surfaces.free & ~surfaces.in_core & (np.abs(shift).round(1) <= limit)
     np.savez(folder / "midlines.npz", patient=patient, ideal=ideal, shift_mm=shift, inside=inside, measured=measured)

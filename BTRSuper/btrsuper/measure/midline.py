@@ -60,6 +60,12 @@ class MidlineSurfaces:
     def _slope(self) -> np.ndarray:
         return np.gradient(self.ideal_x_mm, axis=0)
 
+    def points_mm(self) -> tuple[np.ndarray, np.ndarray]:
+        """The patient's and the ideal midline as head-frame points, shaped (y, z, 3)."""
+        y, z = self.grid.axis_mm(1)[:, None], self.grid.axis_mm(2)
+        patient, ideal = (np.stack(np.broadcast_arrays(x, y, z), -1) for x in (self.patient_x_mm, self.ideal_x_mm))
+        return patient, ideal
+
     def ruler(self, at: tuple[int, int]) -> np.ndarray:
         """Two head-frame points: the foot on the ideal midline, and the patient's midline."""
         tip = np.array([self.patient_x_mm[at], self.grid.axis_mm(1)[at[0]], self.grid.axis_mm(2)[at[1]]])

@@ -80,9 +80,5 @@ def _window(image: Volume, scan: Scan) -> tuple[float, float]:
 
 def _write_midlines(surfaces: MidlineSurfaces, path: Path) -> None:
     """The two shapes, without the shift between them."""
-    y, z = surfaces.grid.axis_mm(1), surfaces.grid.axis_mm(2)
-    patient, ideal = (
-        np.stack(np.broadcast_arrays(x, y[:, None], z), axis=-1).astype(np.float32)
-        for x in (surfaces.patient_x_mm, surfaces.ideal_x_mm)
-    )
+    patient, ideal = (points.astype(np.float32) for points in surfaces.points_mm())
     np.savez_compressed(path, patient=patient, ideal=ideal, inside=surfaces.structures > 0)

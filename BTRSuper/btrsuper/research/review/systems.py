@@ -1,7 +1,5 @@
 """Each system's drafts, found under the cohort's names for its cases."""
 
-import csv
-import io
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -10,6 +8,7 @@ from pathlib import Path
 
 from btrsuper.errors import InputError
 from btrsuper.research.scores import read_texts
+from btrsuper.research.sheets import is_missing, read_sheet
 from btrsuper.text.parsing import read_text
 
 CASE_COLUMN = "case"
@@ -45,14 +44,12 @@ def read_systems(sources: Iterable[str | Path]) -> list[System]:
 
 
 def read_aliases(path: Path, column: str) -> dict[str, str]:
-    """The id in `column` of a CSV file, for each name in its `case` column that has one."""
-    try:
-        table = csv.DictReader(io.StringIO(read_text(path)), restval="")
-        if not {CASE_COLUMN, column} <= set(table.fieldnames or ()):
-            raise InputError(f"{path} lacks a column `{CASE_COLUMN}` or `{column}`; check its first row.")
-        pairs = {(row[CASE_COLUMN].strip(), row[column].strip()) for row in table if row[column].strip()}
-    except csv.Error as error:
-        raise InputError(f"{path} is not valid CSV ({error}); export it again.") from error
+    """The id in `column` of a table, for each name in its `case` column that has one."""
+    sheet = read_sheet(path, [CASE_COLUMN])
+    if not (key := sheet.find([column])):
+        raise InputError(f"{path} lacks a column `{column}`; name the right one with --id-column.")
+    rows = zip(sheet.columns[CASE_COLUMN], sheet.columns[key], strict=True)
+    pairs = {(case, alias) for case, alias in rows if not is_missing(alias)}
     aliases = dict(pairs)
     if len(set(aliases.values())) < len(pairs):
         raise InputError(f"{path} gives a case two ids, or two cases one id, in `{column}`; pair them one to one.")

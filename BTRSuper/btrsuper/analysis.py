@@ -26,8 +26,7 @@ from btrsuper.measure.detail import as_far_as_shown, as_measured
 from btrsuper.measure.maps import anatomy_map, anatomy_names, midline_maps
 from btrsuper.measure.study import Measurements, measure
 from btrsuper.result import NOTICE, WHOLE_BRAIN, Patient, Provenance
-from btrsuper.segmentation.models import load_segmenter
-from btrsuper.segmentation.weights import BUNDLED
+from btrsuper.segmentation.models import load_segmenter, weights_name
 from btrsuper.text.pictures import cut_key_slices
 from btrsuper.vocabulary import Detail, Modality, Step
 
@@ -111,7 +110,7 @@ def run(
         study=_printable(study.name or study.reference.path.absolute().parent.name),
         series={name: _printable(image.name) for name, image in study.images.items()},
         segmentation="model" if study.mask is None else "mask",
-        segmentation_file=_printable((study.mask_path or weights or BUNDLED).name),
+        segmentation_file=_printable(study.mask_path.name if study.mask_path else weights_name(weights)),
         synthetic=study.reference.synthetic,
         detail=segmentation.detail,
         reference=head.reference_sequence,

@@ -35,6 +35,7 @@ from btrsuper.imaging.volume import Volume, transform, travel_mm
 from btrsuper.imaging.writing import write_volume
 from btrsuper.measure.midline import MidlineSurfaces
 from btrsuper.result import Patient, Result
+from btrsuper.segmentation.models import weights_name
 from btrsuper.segmentation.weights import BUNDLED
 from btrsuper.vocabulary import SCANS, Detail, Step
 
@@ -52,7 +53,7 @@ def segment(request: Message, progress: Progress) -> Message:
     progress(Step.SEGMENT)
     found = analysis.find_segmentation(study, head, _weights(request), device, request.get("mirror", False))
     _leave_segmentation(found.moved(head.alignment.head_to_world), study, request)
-    return {"weights": _weights(request).name, "detail": found.detail, "motions": _motions(head)}
+    return {"weights": weights_name(_weights(request)), "detail": found.detail, "motions": _motions(head)}
 
 
 def measure(request: Message, progress: Progress) -> Message:
@@ -66,7 +67,7 @@ def measure(request: Message, progress: Progress) -> Message:
         _leave_midlines(done.measurements.midlines, result, to_world, folder)
     return {
         "result": result.model_dump(mode="json"),
-        "weights": _weights(request).name,
+        "weights": weights_name(_weights(request)),
         "detail": result.provenance.detail,
         "motions": _motions(done.head),
     }

@@ -127,7 +127,8 @@ def test_a_model_reports_only_what_its_own_sequences_show(synthetic, tmp_path):
     saved = torch.load(path, weights_only=False)
     saved["network_weights"]["decoder.seg_layers.1.bias"][0] = 100
     torch.save(saved, path)
-    result = btrsuper.analyze(synthetic, weights=folder)
+    result = btrsuper.analyze(synthetic, weights=folder / "fold_0")
+    assert result.provenance.segmentation_file == f"{folder.name}/fold_0"
     assert result.lesions == [] and result.volumes_ml.edema is None
     with pytest.raises(InputError, match="needs T1c"):
         btrsuper.analyze(t1=synthetic / "synthetic_t1.nii.gz", weights=folder)

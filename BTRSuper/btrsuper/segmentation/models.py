@@ -34,6 +34,12 @@ def weight_files(weights: Path) -> list[Path]:
     return [*checkpoints, *(checkpoints[0].absolute().parents[1] / name for name in (PLANS, DATA_SET))]
 
 
+def weights_name(weights: Path | None) -> str:
+    """For the report. Every nnU-Net has a fold_0 and a checkpoint_final.pth, so those come with their model's name."""
+    parts = (weights or BUNDLED).absolute().parts
+    return "/".join(parts[-3 if parts[-1].endswith(".pth") else -2 if parts[-1].startswith("fold_") else -1 :])
+
+
 def load_segmenter(weights: Path | None = None, mirror: bool = False) -> Segmenter:
     """The last one is kept until its files change. `mirror` is nnU-Net's option; our own networks always mirror."""
     path = weights or BUNDLED

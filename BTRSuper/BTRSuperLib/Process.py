@@ -15,9 +15,7 @@ from BTRSuperLib.Requirements import MODULE_FOLDER
 
 LOG_LINES = 60
 STOP_MS = 2000
-# The MALLOC settings stop glibc handing every large tensor back to the kernel, as the command line does for itself.
 VARIABLES = {"PYTHONIOENCODING": "utf-8", "PYTHONSAFEPATH": ""}
-VARIABLES |= dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), str(1 << 30))
 
 
 class Process:

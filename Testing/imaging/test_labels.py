@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from btrsuper import InputError
-from btrsuper.imaging.labels import as_segmentation, parse_label_map
+from btrsuper.imaging.labels import as_segmentation, parse_label_map, table_meanings
 from btrsuper.imaging.reading import ImageFile, read_image
 from phantoms import RING, mask_of
 
@@ -74,3 +74,9 @@ def test_real_masks_pass_and_their_swapped_twins_do_not(real_data):
         swapped = mask.volume.with_array(np.array([0, 2, 1, 3, 3])[mask.volume.array.astype(int)])
         with pytest.raises(InputError, match="swapped"):
             as_segmentation(ImageFile(path, swapped, mask.stored_grid), None)
+
+
+@pytest.mark.parametrize("names", [("WholeTumor", "TumorCore", "EnhancingTumor"), ("WT", "TC", "ET")])
+def test_regions_are_known_however_their_names_are_joined(tmp_path, names):
+    regions = dict(zip(names, ([1, 2, 3], [2, 3], [3]), strict=True))
+    assert table_meanings(tmp_path / "dataset.json", {"background": 0, **regions}) == {1: 2, 2: 1, 3: 3}

@@ -126,7 +126,7 @@ def table_meanings(path: Path, labels: Mapping[str, Any], remedy: str = LABELS_R
 def _region_meanings(path: Path, pairs: list[tuple[int | list[int], str]], remedy: str) -> LabelMap:
     """nnU-Net lists nested regions; each label takes the meaning of the innermost one that holds it."""
     meanings: dict[int, Tissue] = {}
-    for words, tissue in zip(("whole|wt", "core|tc", "enhancing|et"), OVERLAP_ORDER, strict=True):
+    for words, tissue in zip((".*whole.*|wt", ".*core.*|tc", ".*enhancing.*|et"), OVERLAP_ORDER, strict=True):
         regions = [numbers for numbers, name in pairs if says(name, words)]
         if len(regions) != 1:
             raise InputError(f"{path} does not list the regions whole, core and enhancing; {remedy}.")

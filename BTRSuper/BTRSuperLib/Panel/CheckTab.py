@@ -4,6 +4,7 @@ from html import escape
 
 import qt
 
+from btrsuper.commands.reports import LONGEST_TOLERANCE_MM
 from btrsuper.errors import InputError
 from btrsuper.text.checking import Review, Verdict, check_report
 from BTRSuperLib.Case import Case
@@ -12,7 +13,6 @@ from BTRSuperLib.Panel import Widgets
 HINT = "Paste or type your own report of this study. It stays in this window, and is not saved."
 EMPTY = "There is no report to check yet."
 OUT_OF_DATE = "The results are out of date. Update them before checking a report."
-WIDEST_TOLERANCE_MM = 20
 OMITTED, SKIPPED = "omitted", "not findings"
 # In the order of listing: what needs the reader's attention comes first.
 _TONES = {Verdict.DISAGREES: "error", OMITTED: "warning", Verdict.NOT_MEASURABLE: "warning", Verdict.AGREES: "note"}
@@ -30,7 +30,7 @@ class CheckTab:
         self.checkButton = Widgets.button("Check", "Compare each statement with the measurements.", self._check)
         self.findingsButton = Widgets.button("Check the Findings", "Check the Findings tab's text.", self._findings)
         self.tolerance = qt.QSpinBox()
-        self.tolerance.prefix, self.tolerance.suffix, self.tolerance.maximum = "± ", " mm", WIDEST_TOLERANCE_MM
+        self.tolerance.prefix, self.tolerance.suffix, self.tolerance.maximum = "± ", " mm", LONGEST_TOLERANCE_MM
         self.tolerance.toolTip = "By how much a length may differ from the measurement, beyond its rounding."
         self.tolerance.connect("valueChanged(int)", lambda _: self._checked and self._check())
         buttons = Widgets.row((self.checkButton, 1), (self.findingsButton, 1), self.tolerance)

@@ -20,9 +20,9 @@ from btrsuper.measure.midline import MidlineSurfaces, find_midlines
 from btrsuper.research.cohort.record import CaseRecord
 from btrsuper.research.review.study import MIDLINES, TUMOUR, image_name
 from btrsuper.result import Result
+from btrsuper.text.pictures import BRAIN_WINDOW_HU
 from btrsuper.vocabulary import Modality, Scan
 
-CT_WINDOW_HU = (0.0, 80.0)
 WHITE_PERCENTILE = 99.8  # of an MRI's brain; vessels saturate, and the enhancing rim hardly does
 WHITE_MEDIANS = (1.5, 3.2)  # but a T1 is not washed out, nor a T1c darkened by its sinuses
 MOST_STEPS = 4095  # for intensities that are not whole numbers
@@ -73,7 +73,7 @@ def _compact(image: Volume, scan: Scan) -> Volume:
 
 def _window(image: Volume, scan: Scan) -> tuple[float, float]:
     if scan is Modality.CT:
-        return CT_WINDOW_HU
+        return BRAIN_WINDOW_HU
     median, white = np.percentile(image.array[image.array > 0], [50, WHITE_PERCENTILE])
     return 0.0, float(np.clip(white, *np.multiply(median, WHITE_MEDIANS)).round())
 

@@ -53,76 +53,118 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperReview.py
   btrsuper/__init__.py
   btrsuper/__main__.py
-  btrsuper/analysis.py
   btrsuper/anatomy/__init__.py
-  btrsuper/anatomy/alignment.py
   btrsuper/anatomy/atlas.py
-  btrsuper/anatomy/brain_mask.py
-  btrsuper/anatomy/consistency.py
-  btrsuper/anatomy/contrast.py
-  btrsuper/anatomy/coregistration.py
   btrsuper/anatomy/deformation.py
-  btrsuper/anatomy/extraction.py
-  btrsuper/anatomy/extraction_network.py
-  btrsuper/anatomy/head.py
-  btrsuper/anatomy/mask_placement.py
-  btrsuper/anatomy/motion.py
   btrsuper/anatomy/registration.py
-  btrsuper/anatomy/shading.py
   btrsuper/anatomy/structures.py
-  btrsuper/cli.py
-  btrsuper/commands/__init__.py
-  btrsuper/commands/cohorts.py
-  btrsuper/commands/options.py
-  btrsuper/commands/reports.py
-  btrsuper/commands/review.py
-  btrsuper/commands/study.py
-  btrsuper/commands/training.py
-  btrsuper/demo.py
+  btrsuper/apps/__init__.py
+  btrsuper/apps/cli.py
+  btrsuper/apps/commands/__init__.py
+  btrsuper/apps/commands/cohorts.py
+  btrsuper/apps/commands/options.py
+  btrsuper/apps/commands/reports.py
+  btrsuper/apps/commands/review.py
+  btrsuper/apps/commands/study.py
+  btrsuper/apps/commands/training.py
+  btrsuper/apps/worker/__init__.py
+  btrsuper/apps/worker/jobs.py
+  btrsuper/apps/worker/server.py
   btrsuper/devices.py
-  btrsuper/documents.py
   btrsuper/errors.py
-  btrsuper/export/__init__.py
-  btrsuper/export/common.py
-  btrsuper/export/dicom.py
-  btrsuper/export/report.py
-  btrsuper/export/segmentation.py
   btrsuper/files.py
+  btrsuper/findings/__init__.py
+  btrsuper/findings/editing.py
+  btrsuper/findings/evidence.py
+  btrsuper/findings/measuring.py
+  btrsuper/findings/midline/__init__.py
+  btrsuper/findings/midline/measuring.py
+  btrsuper/findings/old_composition.py
+  btrsuper/findings/old_extent.py
+  btrsuper/findings/old_signal.py
+  btrsuper/findings/old_withholding.py
+  btrsuper/findings/phrases.py
+  btrsuper/findings/ventricles/__init__.py
+  btrsuper/findings/ventricles/measuring.py
+  btrsuper/formats/__init__.py
+  btrsuper/formats/data_sets.py
+  btrsuper/formats/dicom_pixels.py
+  btrsuper/formats/dicom_roles.py
+  btrsuper/formats/dicom_series.py
+  btrsuper/formats/discovery.py
+  btrsuper/formats/identity.py
+  btrsuper/formats/image_file.py
+  btrsuper/formats/labels.py
+  btrsuper/formats/nifti.py
+  btrsuper/formats/nrrd.py
+  btrsuper/formats/reading.py
+  btrsuper/formats/recognition.py
+  btrsuper/formats/sources.py
+  btrsuper/formats/study.py
+  btrsuper/formats/writing.py
   btrsuper/imaging/__init__.py
-  btrsuper/imaging/data_sets.py
-  btrsuper/imaging/dicom_pixels.py
-  btrsuper/imaging/dicom_roles.py
-  btrsuper/imaging/dicom_series.py
-  btrsuper/imaging/discovery.py
-  btrsuper/imaging/identity.py
-  btrsuper/imaging/image_file.py
-  btrsuper/imaging/labels.py
-  btrsuper/imaging/nifti.py
-  btrsuper/imaging/nrrd.py
-  btrsuper/imaging/reading.py
-  btrsuper/imaging/recognition.py
   btrsuper/imaging/resampling.py
-  btrsuper/imaging/sources.py
-  btrsuper/imaging/study.py
+  btrsuper/imaging/segmentation.py
+  btrsuper/imaging/shapes.py
   btrsuper/imaging/volume.py
-  btrsuper/imaging/writing.py
-  btrsuper/measure/__init__.py
-  btrsuper/measure/composition.py
-  btrsuper/measure/detail.py
-  btrsuper/measure/evidence.py
-  btrsuper/measure/extent.py
-  btrsuper/measure/lesions.py
-  btrsuper/measure/maps.py
-  btrsuper/measure/midline.py
-  btrsuper/measure/placement.py
-  btrsuper/measure/shapes.py
-  btrsuper/measure/signal.py
-  btrsuper/measure/study.py
-  btrsuper/measure/tumour.py
-  btrsuper/measure/ventricles.py
-  btrsuper/measure/withholding.py
-  btrsuper/overrides.py
-  btrsuper/pipeline.py
+  btrsuper/language/__init__.py
+  btrsuper/language/brain.py
+  btrsuper/language/checking/__init__.py
+  btrsuper/language/checking/judging.py
+  btrsuper/language/checking/lesion.py
+  btrsuper/language/checking/mass_effect.py
+  btrsuper/language/checking/omissions.py
+  btrsuper/language/checking/review.py
+  btrsuper/language/checking/verdicts.py
+  btrsuper/language/drafting.py
+  btrsuper/language/llm/__init__.py
+  btrsuper/language/llm/client.py
+  btrsuper/language/llm/cues.py
+  btrsuper/language/llm/drafting.py
+  btrsuper/language/llm/privacy.py
+  btrsuper/language/llm/prompts.py
+  btrsuper/language/mass_effect.py
+  btrsuper/language/parsing/__init__.py
+  btrsuper/language/parsing/claims.py
+  btrsuper/language/parsing/clauses.py
+  btrsuper/language/parsing/cues.py
+  btrsuper/language/parsing/lexer.py
+  btrsuper/language/parsing/rules.py
+  btrsuper/language/parsing/segments.py
+  btrsuper/language/parsing/sources.py
+  btrsuper/language/parsing/statements.py
+  btrsuper/language/parsing/surroundings.py
+  btrsuper/language/parsing/tumour.py
+  btrsuper/language/rewording.py
+  btrsuper/lesions/__init__.py
+  btrsuper/lesions/placement.py
+  btrsuper/lesions/sizing.py
+  btrsuper/lesions/tumour.py
+  btrsuper/outputs/__init__.py
+  btrsuper/outputs/dicom/__init__.py
+  btrsuper/outputs/dicom/common.py
+  btrsuper/outputs/dicom/export.py
+  btrsuper/outputs/dicom/report.py
+  btrsuper/outputs/dicom/segmentation.py
+  btrsuper/outputs/folder.py
+  btrsuper/outputs/key_slices.py
+  btrsuper/outputs/maps.py
+  btrsuper/outputs/page.py
+  btrsuper/outputs/pictures.py
+  btrsuper/outputs/tables.py
+  btrsuper/preparation/__init__.py
+  btrsuper/preparation/alignment.py
+  btrsuper/preparation/brain_mask.py
+  btrsuper/preparation/consistency.py
+  btrsuper/preparation/contrast.py
+  btrsuper/preparation/coregistration.py
+  btrsuper/preparation/extraction.py
+  btrsuper/preparation/extraction_network.py
+  btrsuper/preparation/head.py
+  btrsuper/preparation/mask_placement.py
+  btrsuper/preparation/motion.py
+  btrsuper/preparation/shading.py
+  btrsuper/preparation/template.py
   btrsuper/research/__init__.py
   btrsuper/research/cohort/__init__.py
   btrsuper/research/cohort/cases.py
@@ -178,10 +220,16 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/research/topics/embedding.py
   btrsuper/research/topics/naming.py
   btrsuper/research/topics/run.py
-  btrsuper/result.py
-  btrsuper/reworded.py
   btrsuper/runtime.py
+  btrsuper/schema/__init__.py
+  btrsuper/schema/labels.py
+  btrsuper/schema/migrations.py
+  btrsuper/schema/result.py
+  btrsuper/schema/stored.py
+  btrsuper/schema/terms.py
+  btrsuper/schema/vasari.py
   btrsuper/segmentation/__init__.py
+  btrsuper/segmentation/detail.py
   btrsuper/segmentation/inputs.py
   btrsuper/segmentation/models.py
   btrsuper/segmentation/network.py
@@ -192,41 +240,8 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/segmentation/nnunet/prediction.py
   btrsuper/segmentation/prediction.py
   btrsuper/segmentation/weights.py
-  btrsuper/stored.py
-  btrsuper/text/__init__.py
-  btrsuper/text/brain.py
-  btrsuper/text/checking/__init__.py
-  btrsuper/text/checking/judging.py
-  btrsuper/text/checking/lesion.py
-  btrsuper/text/checking/mass_effect.py
-  btrsuper/text/checking/omissions.py
-  btrsuper/text/checking/review.py
-  btrsuper/text/checking/verdicts.py
-  btrsuper/text/findings.py
-  btrsuper/text/key_slices.py
-  btrsuper/text/llm/__init__.py
-  btrsuper/text/llm/client.py
-  btrsuper/text/llm/cues.py
-  btrsuper/text/llm/drafting.py
-  btrsuper/text/llm/privacy.py
-  btrsuper/text/llm/prompts.py
-  btrsuper/text/mass_effect.py
-  btrsuper/text/parsing/__init__.py
-  btrsuper/text/parsing/claims.py
-  btrsuper/text/parsing/clauses.py
-  btrsuper/text/parsing/cues.py
-  btrsuper/text/parsing/lexer.py
-  btrsuper/text/parsing/rules.py
-  btrsuper/text/parsing/segments.py
-  btrsuper/text/parsing/sources.py
-  btrsuper/text/parsing/statements.py
-  btrsuper/text/parsing/surroundings.py
-  btrsuper/text/parsing/tumour.py
-  btrsuper/text/pictures.py
-  btrsuper/text/report.py
-  btrsuper/text/rewording.py
-  btrsuper/text/sentences.py
-  btrsuper/text/tables.py
+  btrsuper/simulation/__init__.py
+  btrsuper/simulation/simulator.py
   btrsuper/training/__init__.py
   btrsuper/training/augmentation.py
   btrsuper/training/cases.py
@@ -242,14 +257,15 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/training/recipe.py
   btrsuper/training/report_losses.py
   btrsuper/training/run.py
-  btrsuper/training/simulator.py
   btrsuper/training/team.py
   btrsuper/training/trainer.py
   btrsuper/training/views.py
-  btrsuper/vasari.py
-  btrsuper/vocabulary.py
   btrsuper/worker.py
-  btrsuper/worker_jobs.py
+  btrsuper/workflow/__init__.py
+  btrsuper/workflow/analysis.py
+  btrsuper/workflow/analyze.py
+  btrsuper/workflow/demo.py
+  btrsuper/workflow/reword.py
   )
 
 set(MODULE_PYTHON_RESOURCES

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmark import BTRSUPER, run
 
 import btrsuper
-from btrsuper import documents
+from btrsuper.outputs import folder as documents
 
 COHORT_CASES = 4
 

@@ -43,9 +43,10 @@ def timed(action: Callable[[], object]) -> float:
 
 def time_engine(study: Path, repeats: int) -> tuple[dict[str, str], list[float]]:
     """Warm, on images that are already in memory, and writing nothing: the least that a click could take."""
-    from btrsuper import analysis, runtime
-    from btrsuper.imaging.study import find_sequences, read_study
-    from btrsuper.result import Patient
+    from btrsuper import runtime
+    from btrsuper.formats.study import find_sequences, read_study
+    from btrsuper.schema.result import Patient
+    from btrsuper.workflow import analysis
 
     runtime.tune_process()
     paths = find_sequences(study)

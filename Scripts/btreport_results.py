@@ -9,8 +9,8 @@ import re
 
 import numpy as np
 
-from btrsuper.result import Result
-from btrsuper.vasari import FEATURES, NO, NONE, YES
+from btrsuper.schema.result import Result
+from btrsuper.schema.vasari import FEATURES, NO, NONE, YES
 
 _BOX = re.compile(r"(\d+\.\d)[^\d.,;]{1,30}?(\d+\.\d)[^\d.,;]{1,30}?(\d+\.\d)\s?cm")
 _YES_OR_NO = {

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from btrsuper.result import Result
-from btrsuper.vocabulary import Direction, Side
+from btrsuper.schema.result import Result
+from btrsuper.schema.terms import Direction, Side
 
 
 def table(path: Path, key: str) -> dict[str, dict[str, str]]:

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import btrsuper
-from btrsuper.imaging.recognition import MASK, find_image
-from btrsuper.imaging.study import find_sequences
+from btrsuper.formats.recognition import MASK, find_image
+from btrsuper.formats.study import find_sequences
 from btrsuper.runtime import tune_process
-from btrsuper.vocabulary import Direction, Sequence
+from btrsuper.schema.terms import Direction, Sequence
 
 COMPARED = (Sequence.T1, Sequence.T1C)  # on T2 or FLAIR, neither is assessed
 

@@ -11,10 +11,10 @@ import zipfile
 import torch
 from safetensors.torch import save_file
 
-from btrsuper.anatomy.atlas import template
-from btrsuper.anatomy.extraction_network import WEIGHTS, extraction_network
 from btrsuper.imaging.resampling import as_tensor, resample
 from btrsuper.imaging.volume import Grid
+from btrsuper.preparation.extraction_network import WEIGHTS, extraction_network
+from btrsuper.preparation.template import template
 
 MODEL = "data/models/bbox_model.pt"  # the first of deepbet's two stages, which sees the whole head
 

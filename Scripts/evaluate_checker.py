@@ -12,9 +12,9 @@ from pathlib import Path
 from btreport_results import as_result
 from evaluate_parser import for_tuning
 
-from btrsuper.result import Result
-from btrsuper.text.checking import Marked, Verdict, check_report
-from btrsuper.text.findings import draft_findings
+from btrsuper.language.checking import Marked, Verdict, check_report
+from btrsuper.language.drafting import draft_findings
+from btrsuper.schema.result import Result
 
 LABELS = Path(__file__).with_name("checker_labels.txt")
 SYSTEMS = ("llama3:70b", "gpt-oss:120b")

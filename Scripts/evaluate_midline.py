@@ -13,18 +13,18 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from btrsuper.anatomy.atlas import Layer, layer
-from btrsuper.anatomy.head import Head, prepare_head
 from btrsuper.anatomy.registration import Registration, register
 from btrsuper.anatomy.structures import Structure
 from btrsuper.devices import CPU
-from btrsuper.imaging.reading import ImageFile
+from btrsuper.findings.midline.measuring import MidlineSurfaces, find_midlines, measure_midline
+from btrsuper.formats.reading import ImageFile
+from btrsuper.formats.study import Study, find_sequences, read_study
 from btrsuper.imaging.resampling import coordinates, resample, resample_labels, sample_at
-from btrsuper.imaging.study import Study, find_sequences, read_study
 from btrsuper.imaging.volume import Volume, transform
-from btrsuper.measure.midline import MidlineSurfaces, find_midlines, measure_midline
+from btrsuper.preparation.head import Head, prepare_head
+from btrsuper.schema.terms import Direction, Sequence
+from btrsuper.simulation.simulator import bow
 from btrsuper.training.cases import find_examples
-from btrsuper.training.simulator import bow
-from btrsuper.vocabulary import Direction, Sequence
 
 SHIFTS_MM = (0, 3, 6, 9, 12, 15)
 LEAST_HEALTHY_SHARE = 0.98  # of the tumour on one side, for the other to be mirrored

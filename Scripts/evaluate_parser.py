@@ -11,7 +11,7 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-from btrsuper.text.parsing import Compartment, parse_report, read_reports
+from btrsuper.language.parsing import Compartment, parse_report, read_reports
 
 COMPARTMENTS = {"MEN": Compartment.EXTRA_AXIAL, "MET": Compartment.INTRA_AXIAL}
 # Gliomas that were read, with their findings for single sequences, while the rules were written.

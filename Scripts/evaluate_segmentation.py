@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from btrsuper.anatomy.head import Head
 from btrsuper.devices import choose_device
 from btrsuper.imaging.resampling import as_tensor
 from btrsuper.imaging.volume import Volume, bounding_box
+from btrsuper.preparation.head import Head
 from btrsuper.runtime import tune_process
+from btrsuper.schema.terms import REGIONS, Sequence
 from btrsuper.segmentation.models import load_segmenter
 from btrsuper.training.augmentation import thicken_slices
 from btrsuper.training.cases import find_examples, read_example
 from btrsuper.training.losses import dice
-from btrsuper.vocabulary import REGIONS, Sequence
 
 WORST_HD95_MM = 373  # what BraTS gives when one of the two masks is empty
 Scores = dict[str, list[float]]

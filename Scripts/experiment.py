@@ -16,18 +16,18 @@ import torch
 
 from btrsuper.devices import choose_device
 from btrsuper.imaging.resampling import resample
+from btrsuper.language.parsing import parse_report, read_cues
 from btrsuper.runtime import tune_process
+from btrsuper.schema.terms import REGIONS
 from btrsuper.segmentation.inputs import Channels, Stage
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.prediction import Pass
 from btrsuper.segmentation.weights import save_weights
-from btrsuper.text.parsing import parse_report, read_cues
 from btrsuper.training.cases import Case, Example, as_case, find_examples, read_example
 from btrsuper.training.dictation import dictate
 from btrsuper.training.losses import dice
 from btrsuper.training.recipe import MS_RSUPER, R_SUPER, Loss, Recipe
 from btrsuper.training.run import Run
-from btrsuper.vocabulary import REGIONS
 
 NO_LOSS = MS_RSUPER | {Loss.REPORT: 0.0}
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from btrsuper.anatomy.atlas import template
+from btrsuper.formats.study import find_sequences, read_study
+from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.resampling import resample
-from btrsuper.imaging.study import find_sequences, read_study
 from btrsuper.imaging.volume import Grid
-from btrsuper.imaging.writing import write_volume
-from btrsuper.training.simulator import Mass, simulate, write_synthetic_study
+from btrsuper.preparation.template import template
+from btrsuper.simulation.simulator import Mass, simulate, write_synthetic_study
 
 FINE_MM, METASTASES, APART_MM = 0.5, 40, 24
 LARGE = Mass((30, -18, 22), (27, 52, 34), rim_mm=7, edema_mm=7)

@@ -6,7 +6,8 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from btrsuper import Result, cli, draft_findings
+from btrsuper import Result, draft_findings
+from btrsuper.apps import cli
 
 SYSTEMS = {"btreport-gpt-oss": "gpt-oss:120b", "btreport-llama3": "llama3:70b"}
 

@@ -47,8 +47,8 @@ def real_output(real_data, tmp_path_factory):
 @pytest.fixture(scope="session")
 def synthetic(tmp_path_factory):
     """A study folder with a ring-enhancing right frontal mass and 7 mm of leftward shift."""
-    from btrsuper import demo
-    from btrsuper.training.simulator import simulate, write_synthetic_study
+    from btrsuper.simulation.simulator import simulate, write_synthetic_study
+    from btrsuper.workflow import demo
 
     folder = tmp_path_factory.mktemp("synthetic")
     write_synthetic_study(*simulate([demo.MASS], demo.SHIFT_MM), folder)

@@ -6,14 +6,14 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
-from btrsuper.anatomy.alignment import Alignment
-from btrsuper.anatomy.head import Head
 from btrsuper.anatomy.registration import Registration
+from btrsuper.findings.measuring import measure
 from btrsuper.imaging.volume import Volume
-from btrsuper.measure.study import measure
-from btrsuper.result import Patient, Provenance
-from btrsuper.training.simulator import Mass, paint, simulate
-from btrsuper.vocabulary import Sequence
+from btrsuper.preparation.alignment import Alignment
+from btrsuper.preparation.head import Head
+from btrsuper.schema.result import Patient, Provenance
+from btrsuper.schema.terms import Sequence
+from btrsuper.simulation.simulator import Mass, paint, simulate
 
 RING = Mass((30, 30, 24), (12, 18, 9), rim_mm=5, edema_mm=6)  # right frontal; 24 TV x 36 AP x 18 CC
 

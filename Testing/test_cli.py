@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from btrsuper.cli import main
+from btrsuper.apps.cli import main
 
 
 def test_the_demo_finds_what_it_built(tmp_path, capsys):
@@ -55,6 +55,6 @@ def test_bad_input_exits_2_with_one_sentence_and_no_result(synthetic, tmp_path, 
 
 
 def test_help_and_redrafting_do_not_import_torch():
-    code = "import sys, btrsuper.cli; assert 'numpy' not in sys.modules; "
-    code += "import btrsuper.documents; print('torch' in sys.modules)"
+    code = "import sys, btrsuper.apps.cli; assert 'numpy' not in sys.modules; "
+    code += "import btrsuper.outputs.folder; print('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"

@@ -7,13 +7,13 @@ import SimpleITK as sitk
 
 import btrsuper
 from btrsuper import InputError, draft_findings
-from btrsuper.analysis import run
+from btrsuper.formats.study import find_sequences, read_study
+from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.resampling import coordinates, sample_at
-from btrsuper.imaging.study import find_sequences, read_study
 from btrsuper.imaging.volume import Volume
-from btrsuper.imaging.writing import write_volume
-from btrsuper.result import Patient
-from btrsuper.training.simulator import bow
+from btrsuper.schema.result import Patient
+from btrsuper.simulation.simulator import bow
+from btrsuper.workflow.analysis import run
 
 
 def test_a_glioma_with_the_skull_on_thick_slices_and_four_grids(clinical, tmp_path):

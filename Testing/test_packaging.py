@@ -51,7 +51,7 @@ def test_the_archive_holds_a_working_engine_for_each_slicer_version(tmp_path):
         for name in packager["listed_files"]():
             assert (modules / name).read_bytes() == (ROOT / "BTRSuper" / name).read_bytes()
         assert "depends PyTorch\n" in (top / f"share/Slicer-{version}/BTRSuper.s4ext").read_text()
-    where = [sys.executable, "-c", "import btrsuper.worker as worker; print(worker.__file__)"]
+    where = [sys.executable, "-c", "import btrsuper.apps.worker.server as worker; print(worker.__file__)"]
     assert Path(subprocess.check_output(where, cwd=modules, text=True).strip()).is_relative_to(modules.resolve())
 
 

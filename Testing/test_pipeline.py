@@ -8,7 +8,8 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 import btrsuper
-from btrsuper import InputError, Result, analysis, draft_findings
+from btrsuper import InputError, Result, draft_findings
+from btrsuper.workflow import analysis
 from phantoms import rewritten
 
 CASE = "BraTS-GLI-00300-000"

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from btrsuper import worker, worker_jobs
-from btrsuper.demo import SHIFT_MM
-from btrsuper.vocabulary import Step
+from btrsuper.apps.worker import jobs as worker_jobs
+from btrsuper.apps.worker import server as worker
+from btrsuper.schema.terms import Step
+from btrsuper.workflow.demo import SHIFT_MM
 
 MODULE = Path(__file__).parent.parent / "BTRSuper"
 
@@ -99,7 +100,7 @@ def test_stdout_carries_only_the_protocol_and_other_folders_are_left_alone(tmp_p
     noisy = (
         "import os, sys, types; from btrsuper import worker;"
         "job = lambda request, progress: (print('Python'), os.write(1, b'C library'), {})[2];"
-        "sys.modules['btrsuper.worker_jobs'] = types.SimpleNamespace(JOBS={'noise': job}); worker.main()"
+        "sys.modules['btrsuper.apps.worker.jobs'] = types.SimpleNamespace(JOBS={'noise': job}); worker.main()"
     )
     running = Client("-c", noisy)
     assert running.ask({"job": "noise", "folder": str(tmp_path)}) == ([], {"event": "done"})

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from btrsuper.errors import InputError
-from btrsuper.overrides import override
-from btrsuper.result import Result
-from btrsuper.text.findings import draft_findings, findings_document
-from btrsuper.text.rewording import document_with
-from btrsuper.text.tables import vasari_rows
-from btrsuper.vocabulary import SCANS, Scan, Sequence, Status
+from btrsuper.findings.editing import override
+from btrsuper.language.drafting import draft_findings, findings_document
+from btrsuper.language.rewording import document_with
+from btrsuper.outputs.tables import vasari_rows
+from btrsuper.schema.result import Result
+from btrsuper.schema.terms import SCANS, Scan, Sequence, Status
 from BTRSuperLib import Geometry, Ruler, Segments, Tables
 from BTRSuperLib.Draft import Draft
 from BTRSuperLib.Geometry import Fingerprint, Node

@@ -7,9 +7,9 @@ reader to settle.
 
 import re
 
-from btrsuper.stored import Record
-from btrsuper.text.findings import Findings
-from btrsuper.text.sentences import Sentence
+from btrsuper.findings.phrases import Sentence
+from btrsuper.language.drafting import Findings
+from btrsuper.schema.stored import Record
 
 
 class Line(Record):

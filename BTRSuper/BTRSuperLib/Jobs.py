@@ -7,11 +7,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from btrsuper.apps.worker.server import FOLDER_PREFIX, Message
 from btrsuper.errors import InputError
+from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.volume import Grid
-from btrsuper.imaging.writing import write_volume
-from btrsuper.vocabulary import Scan
-from btrsuper.worker import FOLDER_PREFIX, Message
+from btrsuper.schema.terms import Scan
 from BTRSuperLib import Geometry, Segments
 from BTRSuperLib.Geometry import Node
 

@@ -12,15 +12,15 @@ import numpy as np
 from pydantic import ValidationError
 
 import slicer
-from btrsuper import documents
+from btrsuper.apps.worker.server import Message
 from btrsuper.errors import InputError
+from btrsuper.findings.editing import override
 from btrsuper.imaging.volume import Volume
-from btrsuper.overrides import override
-from btrsuper.result import Patient, Result
-from btrsuper.text.llm.client import Server
-from btrsuper.text.llm.drafting import Draft as Worded
-from btrsuper.vocabulary import SCANS, Detail, Sequence
-from btrsuper.worker import Message
+from btrsuper.language.llm.client import Server
+from btrsuper.language.llm.drafting import Draft as Worded
+from btrsuper.outputs import folder as documents
+from btrsuper.schema.result import Patient, Result
+from btrsuper.schema.terms import SCANS, Detail, Sequence
 from BTRSuperLib import Export, Geometry, Midline, Segments, Studies, Views
 from BTRSuperLib.Case import Case, Staleness, imageFingerprints
 from BTRSuperLib.Cases import Cases

@@ -9,8 +9,8 @@ from vtk.util import numpy_support
 
 import slicer
 from btrsuper.imaging.volume import transform
-from btrsuper.result import ALARM_SHIFT_MM, Result
-from btrsuper.vocabulary import Direction
+from btrsuper.schema.result import ALARM_SHIFT_MM, Result
+from btrsuper.schema.terms import Direction
 from BTRSuperLib.Geometry import Node, asArray
 from BTRSuperLib.Segments import colour
 

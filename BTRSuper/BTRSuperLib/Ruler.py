@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from btrsuper.result import Midline
+from btrsuper.schema.result import Midline
 from BTRSuperLib.Geometry import Node
 
 TOLERANCE_MM = 0.06  # a result rounds its points to 0.1 mm

@@ -10,12 +10,13 @@ import vtk
 
 import slicer
 from btrsuper.errors import InputError
-from btrsuper.imaging.labels import parse_label_map
+from btrsuper.formats.labels import parse_label_map
+from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.volume import Grid, Volume
-from btrsuper.imaging.writing import write_volume
-from btrsuper.result import Volumes
-from btrsuper.text.report import COLOURS
-from btrsuper.vocabulary import Detail, Tissue
+from btrsuper.outputs.page import COLOURS
+from btrsuper.schema.labels import LabelScheme
+from btrsuper.schema.result import Volumes
+from btrsuper.schema.terms import Detail, Tissue
 from BTRSuperLib import Geometry
 from BTRSuperLib.Geometry import Fingerprint, Node
 from BTRSuperLib.Studies import fileOf
@@ -55,7 +56,7 @@ def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, par
     )
     segmentation.SetConversionParameter("Conversion method", "1")  # surface nets keep up with a brush
     segmentation.SetConversionParameter("SurfaceNets smoothing", "1")
-    for tissue, name in sorted(detail.names.items()):
+    for tissue, name in sorted(LabelScheme(detail).names.items()):
         segment, key = slicer.vtkSegment(), tissue.name.lower()
         segment.SetName(name[0].upper() + name[1:])
         segment.SetColor(*colour(key))
@@ -66,7 +67,7 @@ def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, par
         segmentation.AddSegment(segment, key)
     node.CreateClosedSurfaceRepresentation()
     node.EndModify(modifying)
-    for tissue in detail.names:
+    for tissue in LabelScheme(detail).names:
         display.SetSegmentOpacity3D(tissue.name.lower(), _OPACITY_3D[tissue])
     display.SetOpacity2DFill(0.15)
 
@@ -74,7 +75,7 @@ def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, par
 def codeCore(node: Node, volumes: Volumes) -> None:
     """Core that does not enhance is coded as necrosis only where most of it is enclosed by enhancement."""
     segment = node.GetSegmentation().GetSegment(Tissue.NECROSIS.name.lower())
-    if segment and segment.GetName().lower() == Detail.FULL.names[Tissue.NECROSIS]:
+    if segment and segment.GetName().lower() == LabelScheme().names[Tissue.NECROSIS]:
         like = Tissue.NECROSIS if volumes.mostly_necrotic else Tissue.ENHANCING
         segment.SetTag(segment.GetTerminologyEntryTagName(), _TERMINOLOGY.format(_SNOMED[like]))
 

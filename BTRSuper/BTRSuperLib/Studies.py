@@ -12,15 +12,15 @@ import numpy as np
 
 import slicer
 from btrsuper.errors import InputError
-from btrsuper.imaging.dicom_series import Series
-from btrsuper.imaging.identity import patient_from
-from btrsuper.imaging.image_file import MIN_SLICES
-from btrsuper.imaging.reading import SYNTHETIC_MARK
-from btrsuper.imaging.recognition import role_named
-from btrsuper.imaging.sources import series_in
-from btrsuper.imaging.study import reference_among
+from btrsuper.formats.dicom_series import Series
+from btrsuper.formats.identity import patient_from
+from btrsuper.formats.image_file import MIN_SLICES
+from btrsuper.formats.reading import SYNTHETIC_MARK
+from btrsuper.formats.recognition import role_named
+from btrsuper.formats.sources import series_in
+from btrsuper.formats.study import reference_among
 from btrsuper.imaging.volume import Grid
-from btrsuper.vocabulary import SCANS, Modality, Scan
+from btrsuper.schema.terms import SCANS, Modality, Scan
 from BTRSuperLib.Geometry import Node
 
 SYNTHETIC = "BTRSuper.Synthetic"  # an attribute of the volumes that Sample Data makes
@@ -214,7 +214,7 @@ def _tagged(files: tuple[Path, ...], count: int) -> tuple[str, Scan | None] | No
     """A series' description and what it is, from the first few of its `count` files and a folder of its own."""
     if not (series := _series(files)):
         return None
-    from btrsuper.imaging.dicom_roles import role_of_series
+    from btrsuper.formats.dicom_roles import role_of_series
 
     folder = files[0].parent
     with suppress(InputError):

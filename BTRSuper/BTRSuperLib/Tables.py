@@ -7,11 +7,11 @@ from typing import Any
 import vtk
 from pydantic_core import to_jsonable_python
 
-from btrsuper.result import Feature, Lesion, Result
-from btrsuper.text.sentences import Sentence
-from btrsuper.text.tables import value_text
-from btrsuper.vasari import FEATURES, NO, NONE, YES
-from btrsuper.vocabulary import Status
+from btrsuper.findings.phrases import Sentence
+from btrsuper.outputs.tables import value_text
+from btrsuper.schema.result import Feature, Lesion, Result
+from btrsuper.schema.terms import Status
+from btrsuper.schema.vasari import FEATURES, NO, NONE, YES
 from BTRSuperLib.Geometry import Node
 
 Row = dict[str, str]

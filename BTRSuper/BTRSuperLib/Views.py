@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 import slicer
-from btrsuper.result import Point
-from btrsuper.text.mass_effect import SIGNIFICANT_SHIFT_MM
-from btrsuper.vocabulary import Sequence, Side
+from btrsuper.language.mass_effect import SIGNIFICANT_SHIFT_MM
+from btrsuper.schema.result import Point
+from btrsuper.schema.terms import Sequence, Side
 from BTRSuperLib import Segments
 from BTRSuperLib.Case import Case
 from BTRSuperLib.Geometry import Node

@@ -9,43 +9,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from btrsuper.documents import redraft
     from btrsuper.errors import InputError
-    from btrsuper.export.dicom import export_dicom
-    from btrsuper.overrides import override
-    from btrsuper.pipeline import analyze
+    from btrsuper.findings.editing import override
+    from btrsuper.language.checking import check_report
+    from btrsuper.language.drafting import draft_findings
+    from btrsuper.language.llm.client import Server
+    from btrsuper.language.llm.drafting import draft_with_llm
+    from btrsuper.language.parsing import parse_report
+    from btrsuper.outputs.dicom.export import export_dicom
+    from btrsuper.outputs.folder import redraft
+    from btrsuper.outputs.tables import btreport_features
     from btrsuper.research.cohort.run import analyze_cohort
     from btrsuper.research.survival.run import analyze_survival
     from btrsuper.research.topics.run import find_topics
-    from btrsuper.result import Result
-    from btrsuper.reworded import reword
-    from btrsuper.text.checking import check_report
-    from btrsuper.text.findings import draft_findings
-    from btrsuper.text.llm.client import Server
-    from btrsuper.text.llm.drafting import draft_with_llm
-    from btrsuper.text.parsing import parse_report
-    from btrsuper.text.tables import btreport_features
+    from btrsuper.schema.result import Result
+    from btrsuper.workflow.analyze import analyze
+    from btrsuper.workflow.reword import reword
 
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that importing the package costs nothing.
 _MODULES = {
     "InputError": "errors",
-    "Result": "result",
-    "Server": "text.llm.client",
-    "analyze": "pipeline",
+    "Result": "schema.result",
+    "Server": "language.llm.client",
+    "analyze": "workflow.analyze",
     "analyze_cohort": "research.cohort.run",
     "analyze_survival": "research.survival.run",
-    "btreport_features": "text.tables",
-    "check_report": "text.checking",
-    "draft_findings": "text.findings",
-    "draft_with_llm": "text.llm.drafting",
-    "export_dicom": "export.dicom",
+    "btreport_features": "outputs.tables",
+    "check_report": "language.checking",
+    "draft_findings": "language.drafting",
+    "draft_with_llm": "language.llm.drafting",
+    "outputs.dicom.export": "export.dicom",
     "find_topics": "research.topics.run",
-    "override": "overrides",
-    "parse_report": "text.parsing",
-    "redraft": "documents",
-    "reword": "reworded",
+    "override": "findings.editing",
+    "parse_report": "language.parsing",
+    "redraft": "outputs.folder",
+    "reword": "workflow.reword",
 }
 __all__ = [
     "InputError",

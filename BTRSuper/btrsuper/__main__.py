@@ -1,5 +1,5 @@
 import sys
 
-from btrsuper.cli import main
+from btrsuper.apps.cli import main
 
 sys.exit(main())

@@ -32,7 +32,7 @@ class InlineWorker:
         self.job = json.loads(json.dumps(request)), onStep, onDone
 
     def wait(self):
-        from btrsuper.worker import answer
+        from btrsuper.apps.worker.server import answer
 
         (request, onStep, onDone), self.job = self.job, None
         onDone(json.loads(json.dumps(answer(request, lambda message: onStep(message["step"])))))
@@ -85,7 +85,7 @@ def logic(newLogic):
 @pytest.fixture(scope="session")
 def phantom():
     """A right frontal mass that pushes the midline 7 mm to the left: four sequences, and the true mask."""
-    from btrsuper.demo import MASS, SHIFT_MM
-    from btrsuper.training.simulator import simulate
+    from btrsuper.simulation.simulator import simulate
+    from btrsuper.workflow.demo import MASS, SHIFT_MM
 
     return simulate([MASS], SHIFT_MM)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from btrsuper.text.findings import Findings
-from btrsuper.text.sentences import Sentence
+from btrsuper.findings.phrases import Sentence
+from btrsuper.language.drafting import Findings
 from BTRSuperLib.Draft import Draft
 
 

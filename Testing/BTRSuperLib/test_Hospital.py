@@ -11,7 +11,7 @@ from pydicom import dcmread
 
 import slicer
 from btrsuper.errors import InputError
-from btrsuper.imaging.reading import read_image
+from btrsuper.formats.reading import read_image
 from btrsuper.imaging.volume import Volume
 from BTRSuperLib import Geometry, Studies, Tables, Views
 from dicom_files import TIMING, saved, slices_of

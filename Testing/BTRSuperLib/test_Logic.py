@@ -9,12 +9,12 @@ pytest.importorskip("slicer_core", reason="slicer-core is not installed")
 import vtk
 
 import slicer
-from btrsuper import documents
 from btrsuper.errors import InputError
 from btrsuper.imaging.volume import Volume, transform
-from btrsuper.result import Result
-from btrsuper.text.findings import draft_findings
-from btrsuper.vocabulary import Step
+from btrsuper.language.drafting import draft_findings
+from btrsuper.outputs import folder as documents
+from btrsuper.schema.result import Result
+from btrsuper.schema.terms import Step
 from BTRSuperLib import Geometry, Midline, Ruler, Segments, Tables
 from BTRSuperLib.Case import FORMAT_ATTRIBUTE, Staleness
 from BTRSuperLib.Jobs import Cancelled

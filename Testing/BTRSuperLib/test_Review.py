@@ -12,8 +12,8 @@ pytest.importorskip("slicer_core", reason="slicer-core is not installed")
 
 import slicer
 from btrsuper import InputError
+from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.volume import Grid, Volume
-from btrsuper.imaging.writing import write_volume
 from btrsuper.research.review.answers import ShiftKind
 from btrsuper.research.review.reading import Reading
 from BTRSuperLib import Geometry, Ruler, Views

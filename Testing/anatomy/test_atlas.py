@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from btrsuper.anatomy.atlas import Layer, layer, look_up, template
+from btrsuper.anatomy.atlas import Layer, layer, look_up
 from btrsuper.anatomy.structures import Structure
-from btrsuper.vocabulary import Eloquence, Location
+from btrsuper.preparation.template import template
+from btrsuper.schema.terms import Eloquence, Location
 
 
 @pytest.mark.parametrize("name", Layer)

@@ -7,11 +7,11 @@ import SimpleITK as sitk
 from scipy.spatial.transform import Rotation
 
 import btrsuper
-from btrsuper.anatomy.alignment import align
 from btrsuper.anatomy.deformation import MIN_JACOBIAN, _unfold, jacobian
 from btrsuper.anatomy.registration import Registration
 from btrsuper.imaging.resampling import as_tensor, coordinates
 from btrsuper.imaging.volume import Grid
+from btrsuper.preparation.alignment import align
 from phantoms import healthy, rewritten
 
 

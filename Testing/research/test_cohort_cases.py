@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from btrsuper.errors import InputError
-from btrsuper.imaging.study import read_study
+from btrsuper.formats.study import read_study
 from btrsuper.imaging.volume import Volume
 from btrsuper.research.cohort import fingerprints
 from btrsuper.research.cohort.cases import Case, Settings

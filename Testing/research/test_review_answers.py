@@ -156,6 +156,6 @@ def test_a_name_that_cannot_name_a_file_is_refused(study, name):
 
 
 def test_reading_and_the_command_line_import_nothing_heavy():
-    code = "import sys, btrsuper.cli, btrsuper.research.review.reading; print(*sys.modules)"
+    code = "import sys, btrsuper.apps.cli, btrsuper.research.review.reading; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "scipy", "matplotlib"} & set(loaded)

@@ -12,16 +12,16 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 import btrsuper
-from btrsuper import demo
 from btrsuper.anatomy.registration import Registration
-from btrsuper.cli import main
-from btrsuper.imaging.reading import read_image
+from btrsuper.apps.cli import main
+from btrsuper.formats.reading import read_image
+from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.resampling import sample_at
-from btrsuper.imaging.writing import write_volume
 from btrsuper.research.cohort.record import CaseRecord
 from btrsuper.research.review.key import Key
 from btrsuper.research.review.study import ReaderStudy
-from btrsuper.training.simulator import simulate
+from btrsuper.simulation.simulator import simulate
+from btrsuper.workflow import demo
 
 SECRETS = ("Okonkwo", "778812", "2021-03-04", "sub-0042", "1.2.840.113619")
 SYSTEMS = ("BTRSuper", "rival", "upstart")

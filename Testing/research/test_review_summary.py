@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from nltk.metrics.agreement import AnnotationTask
 from scipy import stats
 
-from btrsuper.cli import main
+from btrsuper.apps.cli import main
 from btrsuper.research.review import statistics
 from btrsuper.research.review.answers import Shift
 from btrsuper.research.review.reading import Reading

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from btrsuper import Server
-from btrsuper.cli import main
+from btrsuper.apps.cli import main
 from btrsuper.research import factuality, scores, similarity
 from btrsuper.research.reliability import reliability
-from btrsuper.result import NOTICE
+from btrsuper.schema.result import NOTICE
 from llm_stub import serving
 
 pytest.importorskip("sacrebleu", reason="needs btrsuper[score]")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 import btrsuper
-from btrsuper.cli import main
+from btrsuper.apps.cli import main
 from btrsuper.research.survival.analysis import corrected
 
 COUNT = 400

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import AgglomerativeClustering
 
 import btrsuper
-from btrsuper.cli import main
+from btrsuper.apps.cli import main
 from btrsuper.research.cohort.features import COLUMNS
 from btrsuper.research.topics import coverage, run
 from btrsuper.research.topics.blanking import common_words

@@ -8,16 +8,16 @@ import torch
 
 import btrsuper
 from btrsuper import InputError
-from btrsuper.anatomy.head import prepare_head
-from btrsuper.cli import main
+from btrsuper.apps.cli import main
 from btrsuper.devices import CPU
+from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.resampling import shrink
-from btrsuper.imaging.study import find_sequences, read_study
+from btrsuper.preparation.head import prepare_head
+from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation.models import load_segmenter
 from btrsuper.segmentation.nnunet import prediction
 from btrsuper.segmentation.nnunet.folder import read_model
 from btrsuper.training.fine_tuning import FineTuned
-from btrsuper.vocabulary import Sequence
 from nnunet_folders import CLASSES, REGIONS, TO_OURS, their_predictor, write_folder
 
 FINE = {"spacing": [1, 1, 1], "patch_size": [160, 192, 160]}

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from btrsuper.cli import main
+from btrsuper.apps.cli import main
 from btrsuper.research.cohort.record import CaseRecord
 from btrsuper.research.review.key import Key
-from btrsuper.vocabulary import Sequence
+from btrsuper.schema.terms import Sequence
 
 application = runpy.run_path(str(Path(__file__).with_name("test_application.py")))
 CASES = ("BraTS-GLI-00000-000", "BraTS-GLI-00300-000", "BraTS2021_01476")

@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 import torch
 
-from btrsuper.cli import main
+from btrsuper.apps.cli import main
 from btrsuper.imaging.resampling import resample, sample_at
+from btrsuper.language.parsing import Cues, parse_report
+from btrsuper.schema.terms import Sequence, Side, Tissue
 from btrsuper.segmentation.inputs import Stage
-from btrsuper.text.parsing import Cues, parse_report
 from btrsuper.training.cases import as_case, find_examples, read_example
 from btrsuper.training.compartments import DURAL_MM, depth_below_dura
 from btrsuper.training.dictation import dictate
 from btrsuper.training.implants import Kind
 from btrsuper.training.pieces import extents_mm, find_pieces
 from btrsuper.training.views import Framed
-from btrsuper.vocabulary import Sequence, Side, Tissue
 
 
 @pytest.fixture(scope="module")

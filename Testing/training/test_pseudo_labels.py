@@ -3,10 +3,10 @@ import pytest
 
 from btrsuper.imaging.resampling import coordinates
 from btrsuper.imaging.volume import Grid, Volume
-from btrsuper.text.parsing import Cues
+from btrsuper.language.parsing import Cues
+from btrsuper.schema.terms import Side, Tissue
 from btrsuper.training.cases import UNKNOWN
 from btrsuper.training.pseudo_labels import pseudo_label
-from btrsuper.vocabulary import Side, Tissue
 
 GRID = Grid.spanning([-60, -40, -40], [60, 40, 40], 2)
 POINTS = coordinates(GRID).numpy()

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from torch.nn import functional
 
-from btrsuper.text.parsing import Cues
+from btrsuper.language.parsing import Cues
+from btrsuper.schema.terms import Tissue
 from btrsuper.training.pieces import find_pieces
 from btrsuper.training.recipe import Loss
 from btrsuper.training.report_losses import LOSSES, View
-from btrsuper.vocabulary import Tissue
 
 SHAPE = (40, 32, 32)
 POINTS = 2.0 * np.moveaxis(np.indices(SHAPE), 0, -1)

@@ -10,7 +10,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch.nn import functional
 
 from btrsuper import InputError
-from btrsuper.cli import main
+from btrsuper.apps.cli import main
+from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation.inputs import Stage
 from btrsuper.segmentation.weights import BUNDLED, load_weights
 from btrsuper.training.augmentation import CHANCE, random_patch, thicken_slices
@@ -18,7 +19,6 @@ from btrsuper.training.cases import find_examples, load_case
 from btrsuper.training.losses import mask_loss
 from btrsuper.training.recipe import Recipe
 from btrsuper.training.trainer import train
-from btrsuper.vocabulary import Sequence
 
 SHORT = Recipe(steps=6, batch_size=2, patch_voxels=32, checkpoint_every=2, pseudo_labels=True)
 TEXT = "Multiple enhancing intra-axial masses with surrounding edema, the largest 32 x 40 x 28 mm."

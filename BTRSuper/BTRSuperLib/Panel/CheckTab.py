@@ -4,9 +4,9 @@ from html import escape
 
 import qt
 
-from btrsuper.commands.reports import LONGEST_TOLERANCE_MM
+from btrsuper.apps.commands.reports import LONGEST_TOLERANCE_MM
 from btrsuper.errors import InputError
-from btrsuper.text.checking import Review, Verdict, check_report
+from btrsuper.language.checking import Review, Verdict, check_report
 from BTRSuperLib.Case import Case
 from BTRSuperLib.Panel import Widgets
 

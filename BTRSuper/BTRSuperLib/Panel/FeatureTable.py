@@ -6,11 +6,11 @@ from typing import Any
 
 import qt
 
-from btrsuper.overrides import LONGEST_DIAMETER_MM
-from btrsuper.result import Feature
-from btrsuper.text.tables import value_text
-from btrsuper.vasari import NONE, Definition
-from btrsuper.vocabulary import Status
+from btrsuper.findings.editing import LONGEST_DIAMETER_MM
+from btrsuper.outputs.tables import value_text
+from btrsuper.schema.result import Feature
+from btrsuper.schema.terms import Status
+from btrsuper.schema.vasari import NONE, Definition
 from BTRSuperLib import Tables
 from BTRSuperLib.Panel import Widgets
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import qt
 
 import slicer
-from btrsuper.vocabulary import SCANS, Modality, Sequence
+from btrsuper.schema.terms import SCANS, Modality, Sequence
 from BTRSuperLib import Studies
 from BTRSuperLib.Case import Case
 from BTRSuperLib.Cases import Cases

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import qt
 
-from btrsuper.result import Lesion, Result
+from btrsuper.schema.result import Lesion, Result
 from BTRSuperLib import Tables
 from BTRSuperLib.Panel import Widgets
 

@@ -9,8 +9,8 @@ import qt
 
 import slicer
 from btrsuper.errors import InputError
-from btrsuper.text.findings import SYNTHETIC
-from btrsuper.vocabulary import Modality, Sequence, Step
+from btrsuper.language.drafting import SYNTHETIC
+from btrsuper.schema.terms import Modality, Sequence, Step
 from BTRSuperLib import Export, Studies, Views
 from BTRSuperLib.Case import Case, Staleness
 from BTRSuperLib.Jobs import Cancelled, WorkerError

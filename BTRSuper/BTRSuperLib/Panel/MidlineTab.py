@@ -7,9 +7,9 @@ import qt
 import vtk
 
 import slicer
-from btrsuper.overrides import LONGEST_SHIFT_MM
-from btrsuper.result import Displacement, direction_of
-from btrsuper.vocabulary import Direction, Status
+from btrsuper.findings.editing import LONGEST_SHIFT_MM
+from btrsuper.schema.result import Displacement, direction_of
+from btrsuper.schema.terms import Direction, Status
 from BTRSuperLib import Midline, Views
 from BTRSuperLib.Case import Case
 from BTRSuperLib.Geometry import Node

@@ -6,11 +6,11 @@ from typing import Any
 import qt
 
 from btrsuper.errors import InputError
-from btrsuper.overrides import EFFACEABLE
-from btrsuper.result import Feature, Lesion
-from btrsuper.text.tables import EXTRA_AXIAL
-from btrsuper.vasari import FEATURES, NO, NONE, YES, Definition
-from btrsuper.vocabulary import Sequence
+from btrsuper.findings.editing import EFFACEABLE
+from btrsuper.outputs.tables import EXTRA_AXIAL
+from btrsuper.schema.result import Feature, Lesion
+from btrsuper.schema.terms import Sequence
+from btrsuper.schema.vasari import FEATURES, NO, NONE, YES, Definition
 from BTRSuperLib import Tables, Views
 from BTRSuperLib.Case import Case
 from BTRSuperLib.Panel import Widgets

@@ -6,8 +6,8 @@ from typing import Any
 
 import slicer
 from btrsuper.errors import InputError
-from btrsuper.text.llm.client import RemoteServerError, Server
-from btrsuper.text.llm.drafting import Draft
+from btrsuper.language.llm.client import RemoteServerError, Server
+from btrsuper.language.llm.drafting import Draft
 from BTRSuperLib import Settings
 from BTRSuperLib.Case import Case
 from BTRSuperLib.Logic import BTRSuperLogic

@@ -13,11 +13,11 @@ import numpy as np
 import vtk
 
 from btrsuper.errors import InputError
-from btrsuper.imaging.image_file import damaged
-from btrsuper.imaging.nifti import read_nifti
+from btrsuper.formats.image_file import damaged
+from btrsuper.formats.nifti import read_nifti
 from btrsuper.imaging.volume import Volume
 from btrsuper.research.review.study import MIDLINES, TUMOUR, StudyCase, image_name
-from btrsuper.vocabulary import CORE, SCANS, Scan
+from btrsuper.schema.terms import CORE, SCANS, Scan
 from BTRSuperLib import Geometry, Midline, Segments
 from BTRSuperLib.Case import ROLES
 from BTRSuperLib.Geometry import Node

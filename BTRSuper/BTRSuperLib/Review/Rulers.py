@@ -8,7 +8,7 @@ import vtk
 
 import slicer
 from btrsuper.research.review.answers import CaseAnswers, Ends, Shift, ShiftKind
-from btrsuper.result import Midline
+from btrsuper.schema.result import Midline
 from BTRSuperLib import Ruler
 from BTRSuperLib.Geometry import Node
 from BTRSuperLib.Review.CaseNodes import keepPrivate, remove

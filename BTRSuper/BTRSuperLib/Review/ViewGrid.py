@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import vtk
 
-from btrsuper.vocabulary import SCANS, Scan
+from btrsuper.schema.terms import SCANS, Scan
 from BTRSuperLib.Geometry import Node
 from BTRSuperLib.Studies import nodesOfClass
 

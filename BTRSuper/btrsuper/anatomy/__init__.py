@@ -1,1 +1,1 @@
-"""Where things are: the head frame, the atlas and its registration to the patient."""
+"""The atlas, and its registration to a head."""

@@ -1,15 +1,13 @@
-"""The bundled template and the label layers on its grid. Scripts/build_atlas.py makes them."""
+"""The label layers on the template's grid. Scripts/build_atlas.py makes them."""
 
 from enum import StrEnum
 from functools import cache
 
 import numpy as np
 
-from btrsuper.files import DATA
-from btrsuper.imaging.reading import read_image
+from btrsuper.formats.reading import read_image
 from btrsuper.imaging.volume import Volume
-
-FOLDER = DATA / "atlas"
+from btrsuper.preparation.template import FOLDER
 
 
 class Layer(StrEnum):
@@ -17,12 +15,6 @@ class Layer(StrEnum):
     LOCATIONS = "locations"  # the nearest Location, everywhere
     ELOQUENCE = "eloquence"  # Eloquence, in both hemispheres
     VENTRICLE_ZONES = "ventricle_zones"  # where fluid can only be that ventricle's, as Structure numbers
-
-
-@cache
-def template() -> Volume:
-    """The ICBM152 2009a symmetric T1 brain. Its midline is x = 0."""
-    return read_image(FOLDER / "template.nii.gz").volume
 
 
 @cache

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from btrsuper.anatomy.alignment import Alignment
-from btrsuper.anatomy.contrast import template_like
 from btrsuper.anatomy.deformation import Level, deform, jacobian
-from btrsuper.anatomy.head import Head, Motions
 from btrsuper.errors import InputError
 from btrsuper.imaging.resampling import as_tensor, coordinates, filter_axes, resample, sample, shrink, to_sampling
 from btrsuper.imaging.volume import Grid, Volume
-from btrsuper.vocabulary import CORE, SCANS, Modality, Scan, Sequence
+from btrsuper.preparation.alignment import Alignment
+from btrsuper.preparation.contrast import template_like
+from btrsuper.preparation.head import Head, Motions
+from btrsuper.schema.terms import CORE, SCANS, Modality, Scan, Sequence
 
 FORMAT = 1
 SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations

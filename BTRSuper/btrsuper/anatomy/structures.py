@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from btrsuper.vocabulary import Horn
+from btrsuper.schema.terms import Horn
 
 
 class Structure(IntEnum):

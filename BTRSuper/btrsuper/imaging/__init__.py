@@ -1,1 +1,1 @@
-"""Images in world RAS millimetres: reading, resampling and writing."""
+"""Volumes in world RAS millimetres: their grids, resampling and shapes."""

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from btrsuper.text.llm.client import Server
-from btrsuper.text.llm.privacy import masked
-from btrsuper.text.llm.prompts import prompt
-from btrsuper.text.parsing import Claim, Topic, read_statements
+from btrsuper.language.llm.client import Server
+from btrsuper.language.llm.privacy import masked
+from btrsuper.language.llm.prompts import prompt
+from btrsuper.language.parsing import Claim, Topic, read_statements
 
 SAME_WITHIN = 0.2  # two readers' numbers count as the same fact within this share
 MOST_FACTS = 40

@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from btrsuper import __version__
 from btrsuper.errors import InputError
 from btrsuper.files import DATA, finish_moving
-from btrsuper.text.tables import write_csv
+from btrsuper.outputs.tables import write_csv
 
 _PAGES = Environment(
     loader=FileSystemLoader(DATA / "templates" / "research"),

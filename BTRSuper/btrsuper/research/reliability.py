@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from statistics import fmean, pstdev
 from typing import Any
 
-from btrsuper.text.parsing import Topic, parse_report, read_statements
+from btrsuper.language.parsing import Topic, parse_report, read_statements
 
 CATEGORICAL = ("cortical_involvement", "side", "ventricular_effacement")
 NUMERIC = ("midline_shift_mm", "number_of_lesions", "tumour_volume_ml")

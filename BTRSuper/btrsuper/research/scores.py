@@ -10,11 +10,11 @@ import numpy as np
 from scipy.stats import permutation_test
 
 from btrsuper.errors import InputError
+from btrsuper.language.parsing import read_reports
+from btrsuper.language.parsing.cues import GLOBAL
 from btrsuper.research import factuality, similarity
 from btrsuper.research.reliability import reliability
-from btrsuper.result import NOTICE
-from btrsuper.text.parsing import read_reports
-from btrsuper.text.parsing.cues import GLOBAL
+from btrsuper.schema.result import NOTICE
 
 FORMAT = 1
 SHUFFLES = 9999

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from btrsuper.errors import InputError
+from btrsuper.language.parsing import read_text
 from btrsuper.research.extras import require
-from btrsuper.text.parsing import read_text
 
 IDS = ("case", "case_id", "id", "subject_id", "subject", "participant_id", "patient_id", "study_id", "patient")
 MOST_TITLE_ROWS = 30

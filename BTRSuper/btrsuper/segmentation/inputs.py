@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from btrsuper.anatomy.head import Head
 from btrsuper.imaging.resampling import as_tensor
 from btrsuper.imaging.volume import Volume
-from btrsuper.vocabulary import Sequence
+from btrsuper.preparation.head import Head
+from btrsuper.schema.terms import Sequence
 
 BRAIN = len(Sequence)  # the channel that holds the brain mask
 CLIP_PERCENTILE = 99.9

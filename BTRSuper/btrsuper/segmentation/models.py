@@ -7,15 +7,15 @@ from pathlib import Path
 
 import torch
 
-from btrsuper.anatomy.head import Head
 from btrsuper.imaging.volume import Volume
+from btrsuper.preparation.head import Head
+from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation import prediction
 from btrsuper.segmentation.nnunet import is_nnunet
 from btrsuper.segmentation.nnunet import prediction as nnunet_prediction
 from btrsuper.segmentation.nnunet.folder import find_checkpoints, read_model
 from btrsuper.segmentation.nnunet.plans import DATA_SET, PLANS
 from btrsuper.segmentation.weights import BUNDLED, load_weights
-from btrsuper.vocabulary import Sequence
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from btrsuper.vocabulary import Sequence, Tissue
+from btrsuper.schema.terms import Sequence, Tissue
 
 WIDTHS = (16, 32, 64, 96)
 INPUT_CHANNELS = len(Sequence) + 1  # and the brain mask
+LABELS = (Tissue.BACKGROUND, Tissue.NECROSIS, Tissue.EDEMA, Tissue.ENHANCING)
 LEAK = 0.01
 
 
@@ -59,7 +60,7 @@ class UNet(nn.Module):
         self.stem = Convolution(INPUT_CHANNELS, widths[0])
         self.encoder = nn.ModuleList(EncoderLevel(narrow, wide) for narrow, wide in pairwise(widths))
         self.decoder = nn.ModuleList(DecoderLevel(wide, narrow) for wide, narrow in pairwise(reversed(widths)))
-        self.head = nn.Conv3d(widths[0], len(Tissue), 1)
+        self.head = nn.Conv3d(widths[0], len(LABELS), 1)
 
     def forward(self, images: Tensor) -> Tensor:
         skips = [self.stem(images.contiguous(memory_format=torch.channels_last_3d))]

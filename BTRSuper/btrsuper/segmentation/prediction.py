@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from btrsuper.anatomy.head import Head
 from btrsuper.devices import network_dtype
 from btrsuper.imaging.resampling import antialiased, as_tensor, resample
 from btrsuper.imaging.volume import Box, Grid, Volume
+from btrsuper.preparation.head import Head
+from btrsuper.schema.terms import REGIONS, Tissue
 from btrsuper.segmentation.inputs import Channels, Stage, standardise
 from btrsuper.segmentation.network import UNet
-from btrsuper.vocabulary import REGIONS, Tissue
 
 CANDIDATE_PROBABILITY = 0.2  # from which the coarse network's find is worth a closer look
 CONTEXT_MM = 8  # around a candidate

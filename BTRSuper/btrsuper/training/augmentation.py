@@ -10,9 +10,9 @@ from torch.nn import functional
 
 from btrsuper.imaging.resampling import as_tensor, filter_axes, gaussian_filters, resample
 from btrsuper.imaging.volume import Grid
+from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation.inputs import BRAIN, Stage, standardise
 from btrsuper.training.cases import Case
-from btrsuper.vocabulary import Sequence
 
 ON_TUMOUR = {Stage.COARSE: 0.5, Stage.FINE: 0.85}  # the share of patches centred near the tumour
 ROTATION_SD_DEGREES = 9

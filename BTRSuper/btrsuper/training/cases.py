@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from btrsuper.anatomy.head import Head, prepare_head
 from btrsuper.errors import InputError
-from btrsuper.imaging.labels import LabelMap
-from btrsuper.imaging.recognition import MASK, find_image
+from btrsuper.formats.labels import LabelMap
+from btrsuper.formats.recognition import MASK, find_image
+from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.resampling import antialiased, resample_labels
-from btrsuper.imaging.study import find_sequences, read_study
 from btrsuper.imaging.volume import Volume
+from btrsuper.preparation.head import Head, prepare_head
+from btrsuper.schema.terms import REGIONS
 from btrsuper.segmentation.inputs import Channels, Stage
 from btrsuper.training.compartments import depth_below_dura
-from btrsuper.vocabulary import REGIONS
 
 if TYPE_CHECKING:
-    from btrsuper.text.parsing import Cues
+    from btrsuper.language.parsing import Cues
 
 REPORT = "report.txt"
 CENTRES_PER_REGION = 2000
@@ -79,7 +79,7 @@ def find_examples(roots: Iterable[Path], cues: "Mapping[str, Cues] | None" = Non
         for folder in folders:
             own = (cues or {}).get(folder.name)
             if own is None and (folder / REPORT).is_file():
-                from btrsuper.text.parsing import read_cues
+                from btrsuper.language.parsing import read_cues
 
                 [own] = read_cues(folder / REPORT).values()
             examples.append(Example(folder, find_image(folder, MASK), own))

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from btrsuper.imaging.volume import Volume
+from btrsuper.schema.terms import CORE, Tissue
 from btrsuper.training.pieces import extents_mm, find_pieces
-from btrsuper.vocabulary import CORE, Tissue
 
 MENTIONED, WRONG, HEDGED = 0.75, 0.05, 0.15  # the chance of each, for every finding
 SIZE_SD = 0.08

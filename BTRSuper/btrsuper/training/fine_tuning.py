@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from btrsuper.errors import InputError
+from btrsuper.schema.terms import Sequence, Tissue
 from btrsuper.segmentation.inputs import Stage
+from btrsuper.segmentation.network import LABELS
 from btrsuper.segmentation.nnunet.folder import read_model
-from btrsuper.vocabulary import Sequence, Tissue
 
 SPACING_TOLERANCE = 0.25  # about what the patches' scale varies by anyway
 LEAST_DEEPEST_VOXELS = 4  # on fewer, oneDNN's bfloat16 kernels return garbage gradients
@@ -56,5 +57,5 @@ class FineTuned(nn.Module):
             not_later = functional.logsigmoid(-logits).flip(1).cumsum(1).flip(1)
             painted = functional.pad(functional.logsigmoid(logits), (0,) * 6 + (1, 0))
             logits, tissues = painted + functional.pad(not_later, (0,) * 6 + (0, 1)), (Tissue.BACKGROUND, *tissues)
-        outputs = ([index for index, one in enumerate(tissues) if one is tissue] for tissue in Tissue)
+        outputs = ([index for index, one in enumerate(tissues) if one is tissue] for tissue in LABELS)
         return torch.stack([logits[:, indices].logsumexp(1) for indices in outputs], 1)

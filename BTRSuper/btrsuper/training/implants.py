@@ -8,18 +8,18 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from btrsuper.anatomy.head import Head
 from btrsuper.errors import InputError
 from btrsuper.files import staged
-from btrsuper.imaging.labels import LabelMap
+from btrsuper.formats.labels import LabelMap
 from btrsuper.imaging.resampling import as_tensor, coordinates, resample, sample, to_sampling
 from btrsuper.imaging.volume import Volume
+from btrsuper.preparation.head import Head
+from btrsuper.schema.terms import Sequence, Tissue
+from btrsuper.simulation.simulator import ABNORMAL, Mass, paint, stain, tissue_shares, write_synthetic_study
 from btrsuper.training.augmentation import smooth_noise
 from btrsuper.training.cases import REPORT, find_examples, read_example
 from btrsuper.training.compartments import depth_below_dura
 from btrsuper.training.dictation import dictate
-from btrsuper.training.simulator import ABNORMAL, Mass, paint, stain, tissue_shares, write_synthetic_study
-from btrsuper.vocabulary import Sequence, Tissue
 
 MIRROR = np.diag([-1.0, 1, 1, 1])
 MOST_LEFT_OVER_ML = 0.02  # of a host's own tumour in the hemisphere that is kept

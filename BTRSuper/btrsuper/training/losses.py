@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from btrsuper.vocabulary import REGIONS, Tissue
+from btrsuper.schema.terms import REGIONS
+from btrsuper.segmentation.network import LABELS
 
 SMOOTHING_VOXELS = 20.0  # makes a region that is absent, and predicted absent, score 1
 
@@ -18,7 +19,7 @@ def mask_loss(logits: Tensor, target: Tensor) -> Tensor:
     log_probability = logits.float().contiguous().log_softmax(1).flatten(2)
     target = target.flatten(2)
     cross_entropy = -(target * log_probability).sum(1).mean()
-    membership = torch.tensor([[label in members for label in Tissue] for members in REGIONS.values()]).to(target)
+    membership = torch.tensor([[label in members for label in LABELS] for members in REGIONS.values()]).to(target)
     predicted, true = membership @ log_probability.exp() * target.sum(1, keepdim=True), membership @ target
     overlap, total = (predicted * true).sum(2), (predicted + true).sum(2)
     return cross_entropy + 1 - (_dice(overlap, total) + _dice(overlap.sum(0), total.sum(0))) / 2

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
+from btrsuper.imaging.shapes import NEIGHBOURS_26
 from btrsuper.imaging.volume import Volume, bounding_box
-from btrsuper.measure.shapes import NEIGHBOURS_26
 
 LEAST_ML = 0.03  # about 4 mm across; anything smaller is a stray voxel and meets no report
 

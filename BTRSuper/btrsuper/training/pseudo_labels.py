@@ -4,14 +4,14 @@ import numpy as np
 from scipy import ndimage
 
 from btrsuper.imaging.resampling import resample
+from btrsuper.imaging.shapes import NEIGHBOURS_26
 from btrsuper.imaging.volume import Volume
-from btrsuper.measure.shapes import NEIGHBOURS_26
-from btrsuper.text.parsing import Cues
+from btrsuper.language.parsing import Cues
+from btrsuper.schema.terms import CORE, REGIONS, Tissue
 from btrsuper.training.cases import UNKNOWN
 from btrsuper.training.pieces import extents_mm, find_pieces
 from btrsuper.training.report_losses import misplaced, size_errors
 from btrsuper.training.views import on_side
-from btrsuper.vocabulary import CORE, REGIONS, Tissue
 
 THRESHOLDS = (0.5, 0.35, 0.65, 0.2, 0.8, 0.1, 0.9, 0.05, 0.97)  # the first that fits the reported size is taken
 WORST_SIZE_ERROR = 0.25

@@ -14,13 +14,13 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
+from btrsuper.imaging.shapes import NEIGHBOURS_26
 from btrsuper.imaging.volume import bounding_box
-from btrsuper.measure.shapes import NEIGHBOURS_26
-from btrsuper.text.parsing import Cues
+from btrsuper.language.parsing import Cues
+from btrsuper.schema.terms import CORE, REGIONS, Tissue
 from btrsuper.training.compartments import DURAL_MM
 from btrsuper.training.pieces import LEAST_ML, find_pieces
 from btrsuper.training.recipe import Loss
-from btrsuper.vocabulary import CORE, REGIONS, Tissue
 
 FINDINGS = {
     "lesion": REGIONS["whole"],

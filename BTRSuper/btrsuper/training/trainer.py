@@ -6,21 +6,21 @@ from pathlib import Path
 
 from btrsuper.devices import CPU, choose_device
 from btrsuper.errors import InputError
-from btrsuper.imaging.labels import LabelMap
+from btrsuper.formats.labels import LabelMap
+from btrsuper.language.parsing import read_cues
+from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation.inputs import Stage
 from btrsuper.segmentation.models import weight_files
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.nnunet import is_nnunet
 from btrsuper.segmentation.nnunet.folder import read_model, write_model
 from btrsuper.segmentation.weights import load_weights, save_weights
-from btrsuper.text.parsing import read_cues
 from btrsuper.training import team
 from btrsuper.training.cases import Case, Example, find_examples, load_case
 from btrsuper.training.fine_tuning import FineTuned
 from btrsuper.training.lessons import Network
 from btrsuper.training.recipe import Recipe
 from btrsuper.training.run import Run, read_checkpoint
-from btrsuper.vocabulary import Sequence
 
 WEIGHTS, NNUNET = "weights.safetensors", "nnunet"
 

@@ -9,13 +9,13 @@ from torch import Tensor
 
 from btrsuper.imaging.resampling import coordinates, resample
 from btrsuper.imaging.volume import Grid, Volume
+from btrsuper.language.parsing import Cues
+from btrsuper.schema.terms import Side
 from btrsuper.segmentation.inputs import Stage
-from btrsuper.text.parsing import Cues
 from btrsuper.training.augmentation import degraded
 from btrsuper.training.cases import Case
 from btrsuper.training.pieces import find_pieces
 from btrsuper.training.report_losses import View
-from btrsuper.vocabulary import Side
 
 SCALES = (1.0, 1.15)
 BLOCK_VOXELS, LEAST_VOXELS = 8, 32

@@ -234,7 +234,7 @@ def test_painting_makes_the_results_out_of_date_until_they_are_updated():
 
 
 def test_copy_and_export():
-    from btrsuper.documents import OUTPUTS
+    from btrsuper.outputs.folder import OUTPUTS
 
     panel, parent = openPanel(), FOLDER / "rapports é"
     parent.mkdir()

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from btrsuper.text.llm.client import Server
-from btrsuper.vocabulary import Scan
+from btrsuper.language.llm.client import Server
+from btrsuper.schema.terms import Scan
 
 MARKER, LOCK = "cohort.json", ".lock"
 INDEX, FEATURES, FAILURES = "index.html", "features.csv", "failures.csv"

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from btrsuper.files import staged
+from btrsuper.language.drafting import SCOPE, draft_findings
+from btrsuper.language.llm.privacy import masked
+from btrsuper.language.parsing.statements import LONGEST_REPORT
 from btrsuper.research.cohort import cases, features
 from btrsuper.research.cohort.record import CLINICAL_REPORT, CaseRecord
 from btrsuper.research.pages import write_page, write_table
-from btrsuper.result import NOTICE, Result
-from btrsuper.text.findings import SCOPE, draft_findings
-from btrsuper.text.llm.privacy import masked
-from btrsuper.text.parsing.statements import LONGEST_REPORT
+from btrsuper.schema.result import NOTICE, Result
 
 FORMAT = 1
 _DRAFTS = ("findings", "llm_findings", "llm_model")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
-from btrsuper.result import Feature, Result, Ventricles
-from btrsuper.text.tables import FROM_VASARI, btreport_features, value_text
-from btrsuper.vocabulary import Detail, Status
+from btrsuper.outputs.tables import FROM_VASARI, btreport_features, value_text
+from btrsuper.schema.result import Feature, Result, Ventricles
+from btrsuper.schema.terms import Detail, Status
 
 OLDEST = 90  # greater ages are rare enough to identify someone
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from btrsuper.files import DATA
-from btrsuper.imaging.data_sets import data_set_table
-from btrsuper.imaging.sources import Channel, Source
+from btrsuper.formats.data_sets import data_set_table
+from btrsuper.formats.sources import Channel, Source
 
 
 def of_values(*values: Any) -> str:

@@ -8,13 +8,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from btrsuper import documents
 from btrsuper.errors import InputError
-from btrsuper.imaging import data_sets
-from btrsuper.imaging.recognition import MASK, role_of
-from btrsuper.imaging.sources import is_dicom, is_image
+from btrsuper.formats import data_sets
+from btrsuper.formats.recognition import MASK, role_of
+from btrsuper.formats.sources import is_dicom, is_image
+from btrsuper.outputs import folder as documents
 from btrsuper.research.cohort.cases import COHORT_FILES, MARKER, Case
-from btrsuper.vocabulary import SCANS
+from btrsuper.schema.terms import SCANS
 
 _NOT_RAW_BIDS = ("derivatives", "sourcedata", "code")
 _EXTENSION = re.compile(r"\.(nii|nii\.gz|nrrd|nhdr)$", re.IGNORECASE)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from btrsuper.errors import InputError
-from btrsuper.imaging.discovery import find_sequences
-from btrsuper.imaging.recognition import MASK, find_image
-from btrsuper.imaging.sources import Channel, Source
+from btrsuper.formats.discovery import find_sequences
+from btrsuper.formats.recognition import MASK, find_image
+from btrsuper.formats.sources import Channel, Source
 from btrsuper.research.cohort import fingerprints
 from btrsuper.research.cohort.cases import Case, Settings
 from btrsuper.research.cohort.metadata import read_metadata

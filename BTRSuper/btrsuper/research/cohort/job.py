@@ -6,19 +6,20 @@ import traceback
 from dataclasses import dataclass
 from enum import StrEnum
 
-from btrsuper import __version__, documents
+from btrsuper import __version__
 from btrsuper.errors import InputError
 from btrsuper.files import finish_moving, staged
-from btrsuper.pipeline import analyze
+from btrsuper.outputs import folder as documents
+from btrsuper.outputs.key_slices import KeySlices
 from btrsuper.research.cohort import fingerprints
 from btrsuper.research.cohort.cases import MARKER, Case, Settings
 from btrsuper.research.cohort.inputs import Inputs, gather
 from btrsuper.research.cohort.record import CASE, CLINICAL_REPORT, THUMBNAIL, CaseRecord
 from btrsuper.research.cohort.thumbnails import thumbnail
-from btrsuper.result import Result
-from btrsuper.reworded import reword
-from btrsuper.text.key_slices import KeySlices
-from btrsuper.vocabulary import SCANS, Step
+from btrsuper.schema.result import Result
+from btrsuper.schema.terms import SCANS, Step
+from btrsuper.workflow.analyze import analyze
+from btrsuper.workflow.reword import reword
 
 FINDING, CHECKING = "Finding the images", "Checking the earlier result"
 _ONE_AT_A_TIME = threading.Lock()  # the threads of a worker would share one model

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from btrsuper.errors import InputError
+from btrsuper.language.parsing import read_text
 from btrsuper.research.sheets import column_key, is_missing
-from btrsuper.text.parsing import read_text
 
 ABOUT = {
     "age": ("age", "age_years", "age_at_diagnosis", "patient_age"),

@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 
 from btrsuper.errors import InputError
-from btrsuper.imaging.sources import Channel
-from btrsuper.stored import Stored
-from btrsuper.vocabulary import Scan
+from btrsuper.formats.sources import Channel
+from btrsuper.schema.stored import Stored
+from btrsuper.schema.terms import Scan
 
 CASE, FAILURE = "case.json", "failure.txt"
 THUMBNAIL, CLINICAL_REPORT = "thumbnail.jpg", "clinical_report.txt"

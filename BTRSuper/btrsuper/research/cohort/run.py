@@ -12,7 +12,9 @@ from typing import Any
 from btrsuper import __version__
 from btrsuper.errors import InputError
 from btrsuper.files import staged
-from btrsuper.imaging.labels import parse_label_map
+from btrsuper.formats.labels import parse_label_map
+from btrsuper.language.llm.client import Server
+from btrsuper.language.llm.drafting import PROMPTS
 from btrsuper.research.cohort import fingerprints
 from btrsuper.research.cohort.cases import COHORT_FILES, LOCK, MARKER, Case, Settings
 from btrsuper.research.cohort.collation import FORMAT, collate
@@ -21,8 +23,6 @@ from btrsuper.research.cohort.job import Outcome, State
 from btrsuper.research.cohort.lists import cases_in
 from btrsuper.research.cohort.record import FAILURE
 from btrsuper.research.extras import require
-from btrsuper.text.llm.client import Server
-from btrsuper.text.llm.drafting import PROMPTS
 
 
 @dataclass

@@ -5,7 +5,7 @@ import io
 
 from PIL import Image, ImageDraw
 
-from btrsuper.text.key_slices import KeySlices
+from btrsuper.outputs.key_slices import KeySlices
 
 SIDE = 220  # pixels
 

@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 from pydantic import model_validator
 
 from btrsuper.research.review.questions import OTHER, QUESTIONS, Question
-from btrsuper.result import Point
-from btrsuper.stored import Record, Stored
+from btrsuper.schema.result import Point
+from btrsuper.schema.stored import Record, Stored
 
 Ends = tuple[Point, Point]
 

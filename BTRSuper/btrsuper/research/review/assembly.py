@@ -8,16 +8,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from btrsuper import documents
 from btrsuper.errors import InputError
 from btrsuper.imaging.volume import transform
+from btrsuper.outputs import folder as documents
 from btrsuper.research.cohort.record import CaseRecord, finished
 from btrsuper.research.review import blinding
 from btrsuper.research.review.key import Key, KeyCase
 from btrsuper.research.review.study import LETTERS, STUDY, ReaderStudy, StudyCase
 from btrsuper.research.review.systems import System, read_systems
 from btrsuper.research.scores import read_texts
-from btrsuper.result import Result
+from btrsuper.schema.result import Result
 
 OWN = "BTRSuper"
 ID_BYTES = 8

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from btrsuper.result import NOTICE
-from btrsuper.text.parsing.lexer import terms_of
+from btrsuper.language.parsing.lexer import terms_of
+from btrsuper.schema.result import NOTICE
 
 REMOVED = "[removed]"
 SHORTEST_NAME, SHORTEST_ID = 3, 4  # shorter ones cannot be told from words and measurements

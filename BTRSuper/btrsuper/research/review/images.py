@@ -6,22 +6,22 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from btrsuper import documents
-from btrsuper.anatomy.head import Head, prepare_head
 from btrsuper.anatomy.registration import Registration
 from btrsuper.errors import InputError
-from btrsuper.imaging.reading import read_image
+from btrsuper.findings.midline.measuring import MidlineSurfaces, find_midlines
+from btrsuper.formats.reading import read_image
+from btrsuper.formats.study import read_study
+from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.resampling import resample_labels
-from btrsuper.imaging.study import read_study
 from btrsuper.imaging.volume import Volume, bounding_box
-from btrsuper.imaging.writing import write_volume
-from btrsuper.measure.detail import as_measured
-from btrsuper.measure.midline import MidlineSurfaces, find_midlines
+from btrsuper.outputs import folder as documents
+from btrsuper.outputs.pictures import BRAIN_WINDOW_HU
+from btrsuper.preparation.head import Head, prepare_head
 from btrsuper.research.cohort.record import CaseRecord
 from btrsuper.research.review.study import MIDLINES, TUMOUR, image_name
-from btrsuper.result import Result
-from btrsuper.text.pictures import BRAIN_WINDOW_HU
-from btrsuper.vocabulary import Modality, Scan
+from btrsuper.schema.result import Result
+from btrsuper.schema.terms import Modality, Scan
+from btrsuper.segmentation.detail import as_measured
 
 WHITE_PERCENTILE = 99.8  # of an MRI's brain; vessels saturate, and the enhancing rim hardly does
 WHITE_MEDIANS = (1.5, 3.2)  # but a T1 is not washed out, nor a T1c darkened by its sinuses

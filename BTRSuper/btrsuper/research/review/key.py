@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from btrsuper.stored import Record, Stored
+from btrsuper.schema.stored import Record, Stored
 
 
 class KeyCase(Record):

@@ -15,7 +15,7 @@ from matplotlib.ticker import PercentFormatter
 
 from btrsuper.research.review.questions import QUESTIONS, Question
 from btrsuper.research.review.summary import Summary
-from btrsuper.result import ALARM_SHIFT_MM
+from btrsuper.schema.result import ALARM_SHIFT_MM
 
 # From bad to good, and told apart by colour-blind readers.
 BAD, POOR, FAIR, GOOD = "#c8501e", "#f3b98d", "#9cc7e2", "#2369a8"

@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from btrsuper.stored import Record, Stored
-from btrsuper.vocabulary import Detail, Scan
+from btrsuper.schema.stored import Record, Stored
+from btrsuper.schema.terms import Detail, Scan
 
 STUDY, ANSWERS = "study.json", "answers"
 TUMOUR, MIDLINES = "tumour.nii.gz", "midlines.npz"

@@ -10,8 +10,8 @@ from btrsuper.research.review.key import Key
 from btrsuper.research.review.questions import Question
 from btrsuper.research.review.statistics import Estimate, Scale, grouped
 from btrsuper.research.review.unblinding import Rating, unblind
-from btrsuper.result import direction_of
-from btrsuper.vocabulary import Direction
+from btrsuper.schema.result import direction_of
+from btrsuper.schema.terms import Direction
 
 
 @dataclass(frozen=True)

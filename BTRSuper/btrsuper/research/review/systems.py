@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from btrsuper.errors import InputError
+from btrsuper.language.parsing import read_text
 from btrsuper.research.scores import read_texts
 from btrsuper.research.sheets import is_missing, read_sheet
-from btrsuper.text.parsing import read_text
 
 CASE_COLUMN = "case"
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from btrsuper.text.llm.privacy import masked
+from btrsuper.language.llm.privacy import masked
 
 LEAST_REPORTS = 3
 _WORD = re.compile(r"(?<![^\s(])[^\W\d_]+(?:-[^\W\d_]+)*(?=[.,;:)]*(?:\s|$))")

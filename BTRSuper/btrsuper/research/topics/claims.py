@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from btrsuper.language.llm.client import Server
+from btrsuper.language.llm.privacy import masked
+from btrsuper.language.llm.prompts import prompt
+from btrsuper.language.parsing import Claim, Statement, Topic, read_statements
+from btrsuper.language.parsing.lexer import Term, terms_of
 from btrsuper.research.topics.blanking import blanked
 from btrsuper.research.topics.coverage import features_for, unmeasured_in
-from btrsuper.text.llm.client import Server
-from btrsuper.text.llm.privacy import masked
-from btrsuper.text.llm.prompts import prompt
-from btrsuper.text.parsing import Claim, Statement, Topic, read_statements
-from btrsuper.text.parsing.lexer import Term, terms_of
 
 MOST_FINDINGS = 60
 _JOINTS = ("stop", "pause", "and")

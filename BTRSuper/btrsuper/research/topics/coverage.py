@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from btrsuper.text.parsing import Claim, Topic
-from btrsuper.vasari import FEATURES
+from btrsuper.language.parsing import Claim, Topic
+from btrsuper.schema.vasari import FEATURES
 
 _BY_TOPIC = {
     Topic.COUNT: ("number_of_lesions",),

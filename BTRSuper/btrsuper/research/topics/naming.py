@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from btrsuper.language.llm.client import ReplyError, Server
+from btrsuper.language.llm.privacy import masked
+from btrsuper.language.llm.prompts import prompt
 from btrsuper.research.topics.clusters import ReportTopic
-from btrsuper.text.llm.client import ReplyError, Server
-from btrsuper.text.llm.privacy import masked
-from btrsuper.text.llm.prompts import prompt
 
 EXAMPLES, LONGEST_NAME = 12, 80
 

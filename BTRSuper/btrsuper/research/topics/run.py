@@ -9,6 +9,8 @@ from pathlib import Path
 
 from btrsuper.errors import InputError
 from btrsuper.files import staged
+from btrsuper.language.llm.client import ReplyError, Server, ServerError
+from btrsuper.language.parsing.sources import Report, read_reports
 from btrsuper.research.cohort.features import PAPER
 from btrsuper.research.extras import require
 from btrsuper.research.pages import check_replaceable, write_page, write_table
@@ -17,8 +19,6 @@ from btrsuper.research.topics.claims import Said, by_llm, by_parser
 from btrsuper.research.topics.clusters import ReportTopic, cluster
 from btrsuper.research.topics.embedding import EMBEDDER, embed
 from btrsuper.research.topics.naming import name_with
-from btrsuper.text.llm.client import ReplyError, Server, ServerError
-from btrsuper.text.parsing.sources import Report, read_reports
 
 PAGE, TABLE, CLAIMS = "topics.html", "topics.csv", "claims.csv"
 DISTANCE, TOP = 0.4, 35

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from btrsuper.errors import InputError
-from btrsuper.imaging.labels import table_meanings
-from btrsuper.imaging.recognition import role_named
-from btrsuper.vocabulary import Sequence, Tissue
+from btrsuper.formats.labels import table_meanings
+from btrsuper.formats.recognition import role_named
+from btrsuper.schema.terms import Sequence, Tissue
 
 PLANS, DATA_SET = "plans.json", "dataset.json"
 NETWORKS = ("PlainConvUNet", "ResidualEncoderUNet")

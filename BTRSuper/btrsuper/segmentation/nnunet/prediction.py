@@ -10,12 +10,12 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
-from btrsuper.anatomy.head import Head
 from btrsuper.devices import network_dtype
 from btrsuper.errors import InputError
-from btrsuper.imaging.reading import reoriented
+from btrsuper.formats.reading import reoriented
 from btrsuper.imaging.resampling import as_tensor
 from btrsuper.imaging.volume import Volume, bounding_box
+from btrsuper.preparation.head import Head
 from btrsuper.segmentation.nnunet.folder import Model
 from btrsuper.segmentation.nnunet.plans import Plan
 

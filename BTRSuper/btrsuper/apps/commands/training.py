@@ -1,0 +1,83 @@
+"""The commands that train the segmentation."""
+
+import argparse
+import os
+from dataclasses import fields
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+from btrsuper.apps.commands.options import LABELS_HELP, Commands, computing, positive, say
+from btrsuper.errors import InputError
+from btrsuper.training.recipe import MS_RSUPER, Loss, Recipe
+
+
+def add(commands: Commands) -> None:
+    train = commands.add_parser("train", parents=[computing()], help="train the segmentation on masks and reports")
+    train.add_argument("roots", nargs="+", type=Path, metavar="ROOT", help="folder of study folders")
+    train.add_argument("-o", "--out", type=Path, required=True, help="folder for checkpoints and weights; resumes")
+    train.add_argument("--stage", choices=["coarse", "fine"], help="train one stage only (default: both)")
+    train.add_argument("--steps", type=positive, help="steps per stage (default: 4000 coarse, 8000 fine)")
+    train.add_argument("--batch-size", type=positive, help="patches per step (default: 3)")
+    train.add_argument("--patch-voxels", type=positive, help="a patch's side, a multiple of 8 (default: 56)")
+    train.add_argument("--learning-rate", type=float, help="at its peak (default: 0.003)")
+    train.add_argument("--weights", metavar="P", help="to start from: a file, `bundled`, or an nnU-Net fold")
+    train.add_argument("--seed", type=int, help="default: 0")
+    train.add_argument("--labels", metavar="MAP", help=LABELS_HELP)
+    reports = train.add_argument_group("reports")
+    reports.add_argument("--reports", type=Path, metavar="P", help="reports or cues, with folder names as their ids")
+    reports.add_argument("--size-of", choices=["core", "whole"], help="what sizes measure (default: core)")
+    reports.add_argument(
+        "--pretraining", type=float, metavar="SHARE", help="of the steps on masks alone (default: 0.5; 0 with weights)"
+    )
+    defaults = " ".join(f"{name}={weight:g}" for name, weight in MS_RSUPER.items())
+    reports.add_argument("--loss", type=_loss, action="append", default=[], metavar="NAME=WEIGHT", help=defaults)
+    reports.add_argument(
+        "--pseudo-labels", action="store_true", help="also learn from own segmentations, corrected by the reports"
+    )
+    train.set_defaults(run=_train)
+
+    simulate = commands.add_parser("simulate", help="make meningiomas, metastases and tumour-free studies to train on")
+    simulate.add_argument("root", type=Path, metavar="ROOT", help="folder of study folders with masks")
+    simulate.add_argument("-o", "--out", type=Path, required=True, help="output folder")
+    simulate.add_argument("--seed", type=positive, default=0, help="for other lesions in the same brains")
+    simulate.add_argument("--labels", metavar="MAP", help=LABELS_HELP)
+    simulate.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    simulate.set_defaults(run=_simulate)
+
+
+def _loss(text: str) -> tuple[Loss, float]:
+    name, _, weight = text.partition("=")
+    try:
+        return Loss(name), float(weight)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=WEIGHT with one of {', '.join(Loss)}") from None
+
+
+def _train(options: argparse.Namespace) -> None:
+    if not find_spec("tensorboard"):
+        raise InputError("Training draws its curves with TensorBoard; install BTRSuper's `train` extra.")
+    from btrsuper.formats.labels import parse_label_map
+    from btrsuper.segmentation.inputs import Stage
+    from btrsuper.segmentation.weights import BUNDLED
+    from btrsuper.training.trainer import train
+
+    given = {field.name: getattr(options, field.name, None) for field in fields(Recipe)}
+    given["weights"] = options.weights and (BUNDLED if options.weights == "bundled" else Path(options.weights))
+    given["losses"] = MS_RSUPER | dict(options.loss)
+    recipe = Recipe.of(**{name: value for name, value in given.items() if value is not None})
+    stages = [Stage(options.stage)] if options.stage else list(Stage)
+    labels = parse_label_map(options.labels) if options.labels else None
+    progress = partial(say, options)
+    weights = train(options.roots, options.out, recipe, stages, options.reports, labels, options.device, progress)
+    if os.environ.get("RANK", "0") == "0":
+        print(f"Wrote {weights}" if weights else "Train the other stage into the same folder to get the weights.")
+
+
+def _simulate(options: argparse.Namespace) -> None:
+    from btrsuper.formats.labels import parse_label_map
+    from btrsuper.training.implants import simulate_studies
+
+    labels = parse_label_map(options.labels) if options.labels else None
+    count = simulate_studies(options.root, options.out, options.seed, labels, partial(say, options))
+    print(f"Wrote {count} synthetic studies under {options.out}")

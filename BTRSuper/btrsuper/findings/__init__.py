@@ -1,0 +1,1 @@
+"""One package a finding, and their registry."""

@@ -1,0 +1,189 @@
+"""Ventricles as the patient's image shows them. The atlas only says which fluid is which ventricle."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import ndimage
+
+from btrsuper.anatomy.atlas import Layer, layer, look_up
+from btrsuper.anatomy.registration import Registration
+from btrsuper.anatomy.structures import HORNS, VENTRICLES, Structure
+from btrsuper.imaging.resampling import resample, resample_labels
+from btrsuper.imaging.shapes import VOXEL_ML, distances_mm, most_central, volume_ml
+from btrsuper.imaging.volume import Grid, Volume, transform
+from btrsuper.lesions.placement import Voxels
+from btrsuper.preparation.head import Head
+from btrsuper.schema.result import HornState, Midline, Ventricles
+from btrsuper.schema.terms import CORE, Direction, Horn, Side, Status
+
+BOX_MM = ((-52, -92, -56), (52, 48, 48))  # of the head frame: room for any ventricles
+FLUID_PERCENTILE = 10  # of the image where the atlas has ventricle
+LEAST_CONTRAST = 0.15  # fluid is at least this much darker than the tissue around it
+EFFACED_RATIO = 0.5  # of the other side's volume
+LEAST_COMPARABLE_ML = 0.8  # below this on both sides, a horn may be slit-like in health
+COVERED_SHARE = 0.4  # of where the atlas puts a horn, filled by core
+NEAR_MM = 10  # a horn further than this from any abnormality is small by nature, not by pressure
+ASYMMETRIC_INDEX, ASYMMETRIC_ML = 1 / 3, 3.0  # difference over sum (2 to 1), and least difference
+ENLARGED_PERCENT = 4.0  # of the brain's volume, both lateral ventricles
+DILATED_TIMES = {Horn.TEMPORAL: 6.0, Horn.FRONTAL: 4.0, Horn.BODY: 4.0, Horn.ATRIUM: 4.0}  # the template's volume
+FOURTH_EFFACED_SHARE = 0.25  # of the template's volume
+PRESSING_SHARE, PRESSING_ML = 0.15, 20.0  # less abnormality than either on one side only spills over
+PRESSING_SHIFT_MM = 4.0
+ONE_SIDED_SHARE = 0.7  # of the abnormality
+INFRATENTORIAL_SHARE = 0.3  # of a lesion
+SWOLLEN_ML = 30.0
+UNSEEN = "the ventricles cannot be told from brain on this image"
+_SIDES = (Side.LEFT, Side.RIGHT)
+
+
+@dataclass(frozen=True, eq=False)
+class VentricleMap:
+    """Structure numbers on a 1 mm head-frame grid: `found` in the image, `expected` by the atlas."""
+
+    grid: Grid
+    found: np.ndarray
+    expected: np.ndarray
+    on_right: np.ndarray
+    in_core: np.ndarray
+
+
+def find_ventricles(head: Head, segmentation: Volume, registration: Registration) -> VentricleMap | None:
+    """Dark voxels in each ventricle's zone that join up with the atlas's ventricle; None if fluid is not dark."""
+    grid = Grid.spanning(*BOX_MM, 1.0)
+    template_mm = registration.to_template(grid)
+    zones = look_up(Layer.VENTRICLE_ZONES, template_mm)
+    zoned = zones > 0
+    expected = np.zeros_like(zones)
+    expected[zoned] = look_up(Layer.STRUCTURES, template_mm[zoned])
+    expected[~np.isin(expected, VENTRICLES)] = 0
+    image = resample(head.anatomy, grid).array
+    labels = resample_labels(segmentation, grid).array
+    usable = zoned & (labels == 0) & (image > 0)
+
+    inside, around = image[usable & (expected > 0)], image[usable & (expected == 0)]
+    if not inside.size or not around.size:
+        return None
+    darkness = np.percentile(inside, FLUID_PERCENTILE) / np.median(around)
+    if darkness > 1 - LEAST_CONTRAST:
+        return None
+    fluid = np.zeros_like(usable)
+    # The posterior fossa has its own tissue level, because coils shade it differently.
+    for zone in (usable & (zones == Structure.FOURTH_VENTRICLE), usable & (zones != Structure.FOURTH_VENTRICLE)):
+        if (zone & (expected == 0)).any():
+            fluid |= zone & (image < np.median(image[zone & (expected == 0)]) * (1 + darkness) / 2)
+    pieces, count = ndimage.label(fluid)
+    joined = np.bincount(pieces[fluid & (expected > 0)], minlength=count + 1) > 0
+    return VentricleMap(grid, zones * joined[pieces], expected, template_mm[..., 0] > 0, np.isin(labels, CORE))
+
+
+def measure_ventricles(found: VentricleMap | None, voxels: Voxels | None, head: Head, midline: Midline) -> Ventricles:
+    """`voxels` is None if no lesion was looked for. A shift is then the only sign of pressure."""
+    if found is None:
+        return Ventricles(status=Status.NOT_ASSESSED, reason=UNSEEN)
+    chambers = _Chambers(found, None if voxels is None else voxels[voxels.lesion > 0], midline)
+    horns = [chambers.horn(side, horn, head.alignment.head_to_world) for side in _SIDES for horn in Horn]
+    left_ml, right_ml = (chambers.volume_ml(HORNS.values(), side) for side in _SIDES)
+    index = (right_ml - left_ml) / max(right_ml + left_ml, 1e-3)
+    percent = 100 * (left_ml + right_ml) / (int(head.brain.array.sum()) * head.brain.grid.voxel_ml)
+    return Ventricles(
+        left_ml=left_ml,
+        right_ml=right_ml,
+        third_ml=chambers.volume_ml([Structure.THIRD_VENTRICLE]),
+        fourth_ml=chambers.volume_ml([Structure.FOURTH_VENTRICLE]),
+        percent_of_brain=percent,
+        asymmetry_index=index,
+        asymmetric=abs(index) >= ASYMMETRIC_INDEX and abs(right_ml - left_ml) >= ASYMMETRIC_ML,
+        enlarged=percent >= ENLARGED_PERCENT,
+        fourth_effaced=chambers.fourth_effaced(),
+        horns=horns,
+    )
+
+
+class _Chambers:
+    """The ventricles' voxels as rows, beside the lesions that may press on them."""
+
+    def __init__(self, found: VentricleMap, abnormal: Voxels | None, midline: Midline) -> None:
+        rows = (found.found > 0) | (found.expected > 0)
+        self.points, self.abnormal = found.grid.to_mm(np.argwhere(rows)), abnormal
+        self.seen, self.expected, self.in_core = found.found[rows], found.expected[rows], found.in_core[rows]
+        self.sides = {Side.LEFT: ~found.on_right[rows], Side.RIGHT: found.on_right[rows], None: rows[rows]}
+        if abnormal is None:
+            pushed = {Side.LEFT: Direction.RIGHTWARD, Side.RIGHT: Direction.LEFTWARD}
+            shifted = (midline.shift_mm or 0) >= PRESSING_SHIFT_MM
+            self.under_pressure = {side: shifted and midline.direction is way for side, way in pushed.items()}
+            return
+        lateral = {side: self._place(HORNS.values(), side) for side in _SIDES}
+        self.lesion_sides = {Side.LEFT: abnormal.rightward_mm < 0, Side.RIGHT: abnormal.rightward_mm > 0}
+        # Pressure from anywhere along a ventricle can close any part of it.
+        self.under_pressure = {
+            side: own.sum() >= min(PRESSING_SHARE * len(own), PRESSING_ML / VOXEL_ML) and self._near(lateral[side], own)
+            for side, own in self.lesion_sides.items()
+        }
+
+    def volume_ml(self, structures: Iterable[Structure], side: Side | None = None) -> float:
+        return volume_ml(self.sides[side] & np.isin(self.seen, list(structures)))
+
+    def horn(self, side: Side, horn: Horn, head_to_world: np.ndarray) -> HornState:
+        place, own_ml = self._place([HORNS[horn]], side), self.volume_ml([HORNS[horn]], side)
+        return HornState(
+            side=side,
+            horn=horn,
+            volume_ml=own_ml,
+            effaced=self._effaced(side, horn, place, own_ml),
+            dilated=own_ml >= DILATED_TIMES[horn] * _template_ml(HORNS[horn]) / 2,
+            point=transform(head_to_world, most_central(self.points[place]) if place.any() else np.zeros(3)).tolist(),
+        )
+
+    def fourth_effaced(self) -> bool | None:
+        if self.abnormal is None:
+            return None
+        place, lesion = self._place([Structure.FOURTH_VENTRICLE]), self.abnormal.lesion
+        below = np.isin(self.abnormal.structure, [Structure.CEREBELLUM, Structure.BRAINSTEM])
+        infratentorial = (np.bincount(lesion, below) > INFRATENTORIAL_SHARE * np.bincount(lesion))[lesion]
+        share = self.volume_ml([Structure.FOURTH_VENTRICLE]) / _template_ml(Structure.FOURTH_VENTRICLE)
+        return self._covered(place) or (share < FOURTH_EFFACED_SHARE and self._near(place, infratentorial))
+
+    def _effaced(self, side: Side, horn: Horn, place: np.ndarray, own_ml: float) -> bool | None:
+        """None where the other side gives nothing to compare with."""
+        other = Side.LEFT if side is Side.RIGHT else Side.RIGHT
+        other_ml, usual_ml = self.volume_ml([HORNS[horn]], other), _template_ml(HORNS[horn]) / 2
+        if self._covered(place) and (horn is not Horn.TEMPORAL or own_ml < usual_ml):
+            return True
+        if max(own_ml, other_ml) < LEAST_COMPARABLE_ML:
+            return None
+        if own_ml >= EFFACED_RATIO * other_ml:
+            return False
+        if not self.under_pressure[side]:
+            return None if self.abnormal is None else False
+        # Beside a trapped, swollen ventricle a normal one is smaller too, but it is not small.
+        beside = self.abnormal is not None and self._near(place, self.lesion_sides[side])
+        beside = beside and self.lesion_sides[side].mean() >= ONE_SIDED_SHARE
+        if own_ml >= usual_ml * (1 + beside):
+            return False
+        # A normal temporal horn is a slit, and a ventricle that is swollen overall is not what is being squeezed.
+        swollen = self.volume_ml(HORNS.values(), side) > max(SWOLLEN_ML, self.volume_ml(HORNS.values(), other))
+        return None if horn is Horn.TEMPORAL or swollen else True
+
+    def _place(self, structures: Iterable[Structure], side: Side | None = None) -> np.ndarray:
+        return self.sides[side] & np.isin(self.expected, list(structures))
+
+    def _covered(self, place: np.ndarray) -> bool:
+        return bool(place.any() and self.in_core[place].mean() >= COVERED_SHARE)
+
+    def _near(self, place: np.ndarray, abnormal: np.ndarray) -> bool:
+        """Judged on 2 mm cells, which is ample for a reach of NEAR_MM."""
+        assert self.abnormal is not None
+        own, others = (_cells(points) for points in (self.points[place], self.abnormal.head_mm[abnormal]))
+        return bool(np.isfinite(distances_mm(own, others, NEAR_MM)).any())
+
+
+def _cells(points: np.ndarray) -> np.ndarray:
+    """The points that are left when a 1 mm grid is thinned, symmetrically about x = 0."""
+    return points[(np.abs(points).astype(np.int32) % 2 == 0).all(axis=1)]
+
+
+@cache
+def _template_ml(structure: Structure) -> float:
+    return volume_ml(layer(Layer.STRUCTURES).array == structure)

@@ -1,0 +1,187 @@
+"""DICOM headers, through pydicom: which frames make up which series, and where each frame lies."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydicom import Dataset, dcmread, uid
+from pydicom.multival import MultiValue
+
+from btrsuper.errors import InputError
+from btrsuper.formats.identity import patient_from
+from btrsuper.formats.image_file import MIN_SLICES, damaged
+
+CT_CLASSES = (uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
+MR_CLASSES = (uid.MRImageStorage, uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage)
+SAME_DIRECTION = 2e-3  # in direction cosines; scanners round them differently from slice to slice
+SAME_PLACE_MM = 0.02
+MAX_FRAMES = 20_000
+# Where an enhanced multi-frame file keeps an attribute: the functional group, and the keyword within it.
+_GROUPS = {
+    "ImagePositionPatient": ("PlanePositionSequence", "ImagePositionPatient"),
+    "ImageOrientationPatient": ("PlaneOrientationSequence", "ImageOrientationPatient"),
+    "PixelSpacing": ("PixelMeasuresSequence", "PixelSpacing"),
+    "RescaleSlope": ("PixelValueTransformationSequence", "RescaleSlope"),
+    "RescaleIntercept": ("PixelValueTransformationSequence", "RescaleIntercept"),
+    "EchoTime": ("MREchoSequence", "EffectiveEchoTime"),
+    "RepetitionTime": ("MRTimingAndRelatedParametersSequence", "RepetitionTime"),
+    "InversionTime": ("MRModifierSequence", "InversionTimes"),
+    "ImageType": ("MRImageFrameTypeSequence", "FrameType"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One slice: a classic file, or one frame of a multi-frame file. Positions are DICOM's LPS millimetres."""
+
+    file: Path
+    header: Dataset
+    index: int
+
+    def values(self, keyword: str) -> list[Any]:
+        found = self.header.get(keyword)
+        if keyword in _GROUPS and "PerFrameFunctionalGroupsSequence" in self.header:
+            group, inner = _GROUPS[keyword]
+            own = self.header.PerFrameFunctionalGroupsSequence[self.index]
+            for holder in (*self.header.get("SharedFunctionalGroupsSequence", ()), own):
+                if holder.get(group):
+                    found = holder[group][0].get(inner, found)
+        return list(found) if isinstance(found, MultiValue | list) else [] if found in (None, "") else [found]
+
+    def text(self, keyword: str) -> str:
+        return " ".join(" ".join(map(str, self.values(keyword))).split())
+
+    def number(self, keyword: str, default: float = 0.0) -> float:
+        return float(next(iter(self.values(keyword)), default))
+
+    @cached_property
+    def plane(self) -> np.ndarray | None:
+        """Columns: the step along a row, the step down a column, and the first pixel. None if any is not given."""
+        cosines, spacing, position = (
+            np.array(self.values(keyword), float)
+            for keyword in ("ImageOrientationPatient", "PixelSpacing", "ImagePositionPatient")
+        )
+        if (len(cosines), len(spacing), len(position)) != (6, 2, 3):
+            return None
+        plane = np.column_stack([cosines[:3] * spacing[1], cosines[3:] * spacing[0], position])
+        return plane if np.isfinite(plane).all() and np.cross(*plane.T[:2]).any() else None
+
+    @cached_property
+    def kind(self) -> tuple[Any, ...]:
+        """What the frames of one volume share. A series may hold two echoes, phase images or a localiser."""
+        shared = ("SeriesInstanceUID", "PatientID", "StudyDate", "Rows", "Columns")
+        image_type = [word for word in self.values("ImageType")[2:] if word in ("P", "R", "I", "PHASE", "LOCALIZER")]
+        return *map(self.text, shared), round(self.number("EchoTime")), *image_type
+
+    def parallel_to(self, other: "Frame") -> bool:
+        if self.plane is None or other.plane is None:
+            return self.plane is other.plane
+        steps = self.plane[:, :2]
+        return bool(np.abs(steps - other.plane[:, :2]).max() <= SAME_DIRECTION * np.abs(steps).max())
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Parallel frames of one contrast, in order along their normal."""
+
+    frames: tuple[Frame, ...]
+
+    @property
+    def first(self) -> Frame:
+        return self.frames[0]
+
+    @property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys(frame.file for frame in self.frames))
+
+    @property
+    def is_ct(self) -> bool:
+        return self.first.header.SOPClassUID in CT_CLASSES
+
+    @property
+    def description(self) -> str:
+        return self.first.text("SeriesDescription") or self.first.text("ProtocolName")
+
+    @property
+    def title(self) -> str:
+        return " ".join(filter(None, ["series", self.first.text("SeriesNumber"), self.description]))
+
+    @property
+    def patient(self) -> dict[str, Any]:
+        return patient_from(self.first.text)
+
+    @property
+    def repeats_slices(self) -> bool:
+        """As diffusion and perfusion series do."""
+        return self.first.plane is not None and bool((np.diff(heights_mm(self.frames)) < SAME_PLACE_MM).any())
+
+    @property
+    def is_volume(self) -> bool:
+        return len(self.frames) >= MIN_SLICES and not self.repeats_slices
+
+    def __fspath__(self) -> str:
+        return str(self.first.file)
+
+    def __str__(self) -> str:
+        return f"{self.first.file} ({self.title})"
+
+
+def gather_series(files: Iterable[Path]) -> list[Series]:
+    """Objects other than MR and CT images are passed over, and a second copy of an image counts once."""
+    stacks: dict[tuple[Any, ...], list[list[Frame]]] = {}
+    seen: set[tuple[Any, ...]] = set()
+    with warnings.catch_warnings(action="ignore"):  # of values that break the standard, as many real ones do
+        for frame in (frame for file in files for frame in _frames(file)):
+            instance = (*frame.kind, frame.text("SOPInstanceUID"), frame.index, frame.text("ImagePositionPatient"))
+            if instance not in seen:
+                seen.add(instance)
+                alike = stacks.setdefault(frame.kind, [])
+                if (stack := next((stack for stack in alike if frame.parallel_to(stack[0])), None)) is None:
+                    alike.append(stack := [])
+                stack.append(frame)
+    return [
+        Series(tuple(stack if stack[0].plane is None else (stack[i] for i in np.argsort(heights_mm(stack)))))
+        for alike in stacks.values()
+        for stack in alike
+    ]
+
+
+def planes_of(frames: Iterable[Frame]) -> np.ndarray:
+    return np.array([frame.plane for frame in frames])
+
+
+def normal_of(plane: np.ndarray) -> np.ndarray:
+    normal = np.cross(plane[:, 0], plane[:, 1])
+    return normal / np.linalg.norm(normal)
+
+
+def heights_mm(frames: Iterable[Frame]) -> np.ndarray:
+    planes = planes_of(frames)
+    return planes[:, :, 2] @ normal_of(planes[0])
+
+
+def _frames(file: Path) -> Iterator[Frame]:
+    """A file that was cut short is refused, or its slice would go missing unnoticed."""
+    try:
+        header = dcmread(file, stop_before_pixels=True, force=True)
+        kind = header.get("SOPClassUID") or header.file_meta["MediaStorageSOPClassUID"].value
+        if kind not in (*CT_CLASSES, *MR_CLASSES):
+            return
+        count = int(header.get("NumberOfFrames") or 1)
+        if count > MAX_FRAMES:
+            raise InputError(f"{file} claims {count:,} frames; export a series of at most {MAX_FRAMES:,}.")
+        frames = [Frame(file, header, index) for index in range(count)]
+        # Reading these now makes a malformed value this file's fault.
+        complete = header.SOPClassUID and header.Rows and header.Columns and header.BitsAllocated
+        checked = [(f.kind, f.plane, f.number("RepetitionTime"), f.number("InversionTime")) for f in frames]
+    except InputError:
+        raise
+    except Exception as error:  # pydicom has no one error for a damaged file
+        raise damaged(file) from error
+    if not complete or not checked:
+        raise damaged(file)
+    yield from frames

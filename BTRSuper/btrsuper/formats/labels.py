@@ -1,0 +1,139 @@
+"""What the numbers in a given mask mean. Collections disagree, so an ambiguous mask is refused."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from btrsuper.errors import InputError
+from btrsuper.formats.data_sets import data_set_table
+from btrsuper.formats.image_file import ImageFile
+from btrsuper.formats.recognition import says
+from btrsuper.imaging.segmentation import Segmentation
+from btrsuper.imaging.volume import bounding_box
+from btrsuper.schema.labels import LabelScheme
+from btrsuper.schema.terms import Detail, Tissue
+
+LabelMap = Mapping[int, Tissue | Detail]  # the one Detail is WHOLE, for an outline of the whole abnormality
+
+BRATS: LabelMap = {1: Tissue.NECROSIS, 2: Tissue.EDEMA, 3: Tissue.ENHANCING, 4: Tissue.ENHANCING}
+BINARY = (1, 255)
+OVERLAP_ORDER = (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING)  # where segments overlap, the later one counts
+# The share of its surface at which a label meets normal brain. Experts' oedema has at least 0.5.
+BURIED, HALF_BURIED = 0.1, 0.4
+LABELS_REMEDY = "say what the labels mean, for example --labels 1=necrosis,2=edema,3=enhancing,4=background"
+_NAMES: tuple[tuple[str, Tissue | Detail], ...] = (
+    (r"background|ignore", Tissue.BACKGROUND),
+    (r"o?edema|ed|snfh|.*flair.*|peritumou?ral.*", Tissue.EDEMA),
+    (r"necro.*|non ?enhancing.*|ncr|net|netc|ncr net", Tissue.NECROSIS),
+    (r"(gd )?enhancing.*|et", Tissue.ENHANCING),
+    (r"whole.*|undivided.*|abnormality|tumou?r|lesion", Detail.WHOLE),
+)
+
+
+def parse_label_map(text: str) -> LabelMap:
+    """Read "1=necrosis,2=edema,4=enhancing"."""
+    pairs = [re.fullmatch(r"\s*(\d+)\s*[=:]\s*(.+?)\s*", part) for part in re.split("[,;]", text) if part.strip()]
+    names = {int(pair[1]): pair[2] for pair in pairs if pair}
+    if not names or len(names) < len(pairs):
+        raise InputError(f"--labels {text!r} is not a list of distinct number=name pairs; {LABELS_REMEDY}.")
+    return {number: _tissue_named(name, "--labels") for number, name in names.items()}
+
+
+def as_segmentation(mask: ImageFile, meanings: LabelMap | None) -> Segmentation:
+    """The mask in Tissue labels: by `meanings`, its segments' names, a dataset.json near it, or as BraTS has them."""
+    array, affine = mask.volume.array, mask.volume.affine
+    segmentation = np.zeros(array.shape, np.uint8)
+    detail = _stated_detail(mask, meanings)
+    if not array.any():
+        return Segmentation(segmentation, affine, LabelScheme(detail))
+    box = bounding_box(array != 0, margin=1)
+    numbers = np.rint(array[box])
+    if np.abs(numbers - array[box]).max() > 0.01:
+        raise InputError(f"{mask.path} holds fractions, not labels; resample masks by nearest neighbour.")
+    present = [int(number) for number in np.unique(numbers[numbers != 0])]
+    meanings = meanings or _segment_meanings(mask, present) or _data_set_meanings(mask.path)
+    meanings = meanings or _customary_meanings(mask.path, numbers, present)
+    if unknown := [number for number in present if number not in meanings]:
+        raise InputError(f"{mask.path} has label {unknown[0]}, whose meaning is unknown; {LABELS_REMEDY}.")
+    used = {meanings[number] for number in present} - {Tissue.BACKGROUND}
+    if Detail.WHOLE in used and len(used) > 1:
+        raise InputError(f"{mask.path} has a label for a whole tumour beside labels for its parts; {LABELS_REMEDY}.")
+    for number in present:
+        segmentation[box][numbers == number] = Tissue.EDEMA if meanings[number] is Detail.WHOLE else meanings[number]
+    if Detail.WHOLE in used:
+        return Segmentation(segmentation, affine, LabelScheme(Detail.WHOLE))
+    return Segmentation(segmentation, affine).limited_to(detail)
+
+
+def _stated_detail(mask: ImageFile, meanings: LabelMap | None) -> Detail:
+    """BTRSuper's own segmentations say in their header what they do not tell apart."""
+    stated = (detail for detail in Detail if mask.description.startswith(f"{detail}; "))
+    return Detail.FULL if meanings else next(stated, Detail.FULL)
+
+
+def _tissue_named(name: str, source: object, remedy: str = LABELS_REMEDY) -> Tissue | Detail:
+    words = re.sub(r"[^a-z]+", " ", name.lower()).strip()
+    for pattern, tissue in _NAMES:
+        if re.fullmatch(pattern, words):
+            return tissue
+    raise InputError(f"{source} names a label {name!r}, which is not one tissue; {remedy}.")
+
+
+def _segment_meanings(mask: ImageFile, present: list[int]) -> LabelMap | None:
+    """Slicer's own "Segment_2" means nothing, so it passes only as a binary mask or in a whole set of three."""
+    segments = [segment for segment in mask.segments if segment.number in present]
+    unnamed = all(re.fullmatch(r"Segment_\d+", segment.name) for segment in segments)
+    if unnamed and len(segments) == 1:
+        return {segments[0].number: Detail.WHOLE}
+    if len(segments) >= len(OVERLAP_ORDER) and all(name == f"Segment_{number}" for number, name in segments):
+        return None
+    named = [(number, _tissue_named(name, mask.path)) for number, name in segments]
+    return dict(sorted(named, key=lambda pair: (Tissue.BACKGROUND, *OVERLAP_ORDER, Detail.WHOLE).index(pair[1])))
+
+
+def _data_set_meanings(mask: Path) -> LabelMap | None:
+    found = data_set_table(mask, "labels")
+    return table_meanings(*found) if found else None
+
+
+def table_meanings(path: Path, labels: Mapping[str, Any], remedy: str = LABELS_REMEDY) -> LabelMap:
+    """The labels of a dataset.json, in the Decathlon's or nnU-Net's layout."""
+    pairs = [(int(key), value) if key.isdecimal() else (value, key) for key, value in labels.items()]
+    if any(isinstance(number, list) for number, _ in pairs):
+        return _region_meanings(path, pairs, remedy)
+    if not all(str(number).isdecimal() for number, _ in pairs):
+        raise InputError(f"{path} has no readable table of labels; {remedy}.")
+    return {int(number): _tissue_named(str(name), path, remedy) for number, name in pairs}
+
+
+def _region_meanings(path: Path, pairs: list[tuple[int | list[int], str]], remedy: str) -> LabelMap:
+    """nnU-Net lists nested regions; each label takes the meaning of the innermost one that holds it."""
+    meanings: dict[int, Tissue] = {}
+    for words, tissue in zip((".*whole.*|wt", ".*core.*|tc", ".*enhancing.*|et"), OVERLAP_ORDER, strict=True):
+        regions = [numbers for numbers, name in pairs if says(name, words)]
+        if len(regions) != 1:
+            raise InputError(f"{path} does not list the regions whole, core and enhancing; {remedy}.")
+        meanings |= dict.fromkeys(np.atleast_1d(regions[0]).tolist(), tissue)
+    return meanings
+
+
+def _customary_meanings(path: Path, numbers: np.ndarray, present: list[int]) -> LabelMap:
+    if len(present) == 1 and present[0] in BINARY:
+        return {present[0]: Detail.WHOLE}
+    if {3, 4} <= set(present):
+        raise InputError(f"{path} has both labels 3 and 4, so one may be a resection cavity; {LABELS_REMEDY}.")
+    if 2 in present:
+        exposure = _exposure(numbers, 2)
+        if exposure < BURIED or (exposure < HALF_BURIED and 1 in present and exposure < _exposure(numbers, 1)):
+            raise InputError(f"{path} has label 2 inside the other labels, so 1 and 2 may be swapped; {LABELS_REMEDY}.")
+    return BRATS
+
+
+def _exposure(numbers: np.ndarray, label: int) -> float:
+    own = numbers == label
+    neighbours = numbers[ndimage.binary_dilation(own) & ~own]
+    return float(np.mean(neighbours == 0)) if neighbours.size else 1.0

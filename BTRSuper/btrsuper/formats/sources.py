@@ -1,0 +1,100 @@
+"""Where an image comes from, before any of its voxels are read."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from btrsuper.errors import InputError
+from btrsuper.formats import nifti
+
+if TYPE_CHECKING:
+    from btrsuper.formats.dicom_series import Series
+
+NRRD_SUFFIXES = (".nrrd", ".nhdr")
+IMAGE_SUFFIXES = (*nifti.SUFFIXES, *NRRD_SUFFIXES)
+MAX_FILES = 20_000  # under one study's folder; an examination with perfusion and tractography has a few thousand
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One volume of a 4D NIfTI file."""
+
+    path: Path
+    index: int
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return f"{self.path} (volume {self.index + 1})"
+
+
+Source: TypeAlias = "Path | Channel | Series"
+
+
+def is_image(path: Path) -> bool:
+    """Whether a name is that of a NIfTI or NRRD file."""
+    return path.name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def is_dicom(path: Path) -> bool:
+    if is_image(path) or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return path.suffix.lower() in (".dcm", ".ima") or file.read(132)[128:] == b"DICM"
+
+
+def files_under(folder: Path) -> list[Path]:
+    """At any depth, without hidden files and folders."""
+    files = []
+    for path in _walk(folder, set()):
+        files.append(path)
+        if len(files) > MAX_FILES:
+            raise InputError(f"{folder} holds more than {MAX_FILES:,} files; give the folder of one study.")
+    return sorted(files)
+
+
+def series_in(files: list[Path]) -> "list[Series]":
+    """The MR and CT series among any files. pydicom is slow to import, so it waits until there is DICOM."""
+    if not (dicom := [path for path in files if is_dicom(path)]):
+        return []
+    from btrsuper.formats.dicom_series import gather_series
+
+    return gather_series(dicom)
+
+
+def source_at(path: Path) -> Source:
+    """A NIfTI or NRRD file; the one series in a DICOM folder; or the series that a DICOM file belongs to."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist; check the path.")
+    if path.is_dir():
+        found = series_in(files_under(path))
+        found = [series for series in found if series.is_volume] or found
+    elif is_image(path):
+        return path
+    else:
+        found = series_in(sorted(path.parent.iterdir())) if is_dicom(path) else []
+        found = [series for series in found if any(frame.file == path for frame in series.frames)]
+        found = [series for series in found if series.is_volume] or found
+    if not found:
+        raise InputError(f"{path} is not NIfTI, NRRD, or an MR or CT series in DICOM; convert it to one of those.")
+    if len(found) > 1:
+        raise InputError(f"{path} holds {len(found)} series ({listing(found)}); give any one file of the series.")
+    return found[0]
+
+
+def listing(sources: "list[Source] | list[Series]", under: Path | None = None, most: int = 8) -> str:
+    """Sources for a message, each in a form that can be given back as an option."""
+    names = [str(source).removeprefix(f"{under}{os.sep}") for source in sources[:most]]
+    return ", ".join(names) + (f" and {len(sources) - most} more" if len(sources) > most else "")
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """Links to folders are followed, once each."""
+    if folder.resolve() not in visited:
+        visited.add(folder.resolve())
+        for path in folder.iterdir():
+            if not path.name.startswith("."):
+                yield from _walk(path, visited) if path.is_dir() else [path]

@@ -1,0 +1,65 @@
+"""One patient's images of one date, as read from disk."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from btrsuper.errors import InputError
+from btrsuper.formats.discovery import find_sequences
+from btrsuper.formats.labels import LABELS_REMEDY, LabelMap, as_segmentation
+from btrsuper.formats.reading import ImageFile, read_image
+from btrsuper.formats.sources import Source
+from btrsuper.imaging.segmentation import Segmentation
+from btrsuper.imaging.volume import Grid
+from btrsuper.schema.terms import T1_WEIGHTED, Detail, Modality, Scan, Sequence
+
+__all__ = ["Study", "find_sequences", "read_study", "reference_among"]
+
+FINER = 0.67  # in voxel volume, for T1c to displace T1 as the reference
+WHOLE_HEAD_MM = 110  # a field of view that is thinner than this is a slab
+
+
+def reference_among(grids: Mapping[Scan, Grid]) -> Scan:
+    """The scan that anatomy is taken from and results lie on: T1 (or a much finer T1c), T1c, T2 or FLAIR."""
+    whole = {name: grid for name, grid in grids.items() if min(grid.spacing_mm * grid.shape) >= WHOLE_HEAD_MM} or grids
+    if whole.keys() >= set(T1_WEIGHTED) and grids[Sequence.T1C].voxel_ml < FINER * grids[Sequence.T1].voxel_ml:
+        return Sequence.T1C
+    return next((name for name in Sequence if name in whole), Modality.CT)
+
+
+@dataclass(frozen=True)
+class Study:
+    """Any of the four sequences, or a CT. `mask` lies on any grid."""
+
+    images: Mapping[Scan, ImageFile]
+    mask: Segmentation | None = None
+    mask_path: Path | None = None
+    mask_on_reference: bool = False  # known to lie over the reference, whatever other scan has the same voxels
+    name: str = ""  # of its folder
+
+    @property
+    def reference_sequence(self) -> Scan:
+        return reference_among({name: image.volume.grid for name, image in self.images.items()})
+
+    @property
+    def reference(self) -> ImageFile:
+        return self.images[self.reference_sequence]
+
+    @property
+    def patient(self) -> dict[str, Any]:
+        """What the files say, in the fields of the result's Patient."""
+        return {key: value for image in self.images.values() for key, value in image.patient.items()}
+
+
+def read_study(
+    paths: Mapping[Scan, Source], mask: Path | None = None, labels: LabelMap | None = None, *, binary: bool = False
+) -> Study:
+    """A mask that only outlines the abnormality is refused unless `binary`: it must not pass for oedema."""
+    with ThreadPoolExecutor() as pool:
+        images = pool.map(read_image, paths.values())
+        segmentation = as_segmentation(read_image(mask, least_slices=1), labels) if mask else None
+    if segmentation and segmentation.detail is Detail.WHOLE and not binary:
+        raise InputError(f"{mask} has only one label, which could be any part of a tumour; {LABELS_REMEDY}.")
+    return Study(dict(zip(paths, images, strict=True)), segmentation, mask)

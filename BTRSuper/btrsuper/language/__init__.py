@@ -1,0 +1,1 @@
+"""Reports as text: drafting, parsing and checking them, and the language model."""

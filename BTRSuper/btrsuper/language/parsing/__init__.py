@@ -1,0 +1,26 @@
+"""The one report parser: text → terms → claims, statement by statement → cues.
+
+>>> parse_report("A 2.1 cm enhancing left frontal mass. No edema.").present
+{'enhancing': True, 'edema': False, 'lesion': True}
+"""
+
+from btrsuper.language.parsing.claims import Claim, Statement, Topic
+from btrsuper.language.parsing.cues import Compartment, Cues, Span
+from btrsuper.language.parsing.rules import parse_report
+from btrsuper.language.parsing.sources import read_cues, read_reports, read_text, write_cues
+from btrsuper.language.parsing.statements import read_statements
+
+__all__ = [
+    "Claim",
+    "Compartment",
+    "Cues",
+    "Span",
+    "Statement",
+    "Topic",
+    "parse_report",
+    "read_cues",
+    "read_reports",
+    "read_statements",
+    "read_text",
+    "write_cues",
+]

@@ -1,0 +1,1 @@
+"""From a segmentation to lesions: finding, sizing and matching them."""

@@ -1,1 +1,0 @@
-"""Measurements of lesions, midline and ventricles, and the VASARI table built from them."""

@@ -1,0 +1,1 @@
+"""Every file that a result is written as."""

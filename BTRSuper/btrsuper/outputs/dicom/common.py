@@ -1,0 +1,57 @@
+"""What the segmentation and the report share: their source, their maker and their codes."""
+
+from copy import deepcopy
+from typing import Any
+
+import highdicom as hd
+from pydicom import Dataset
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+
+from btrsuper.formats.dicom_series import Series
+from btrsuper.schema.result import Result
+from btrsuper.schema.terms import Tissue
+
+MAKER = "BTRSuper"
+SCHEME = "99BTRSUPER"  # DICOM keeps names that begin with 99 for private codes
+# An anonymiser may remove these, and an object that is derived from the image must have them, if only empty.
+_REQUIRED = (
+    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
+    *("StudyID", "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName"),
+)
+
+
+def source_headers(series: Series) -> list[Dataset]:
+    headers = [deepcopy(header) for header in {frame.file: frame.header for frame in series.frames}.values()]
+    for header in headers:
+        header.decode()
+        for keyword in _REQUIRED:
+            if keyword not in header:
+                setattr(header, keyword, None)
+    return headers
+
+
+def new_series(result: Result, number: int, content: str) -> dict[str, Any]:
+    return {
+        "series_instance_uid": hd.UID(),
+        "series_number": number,
+        "sop_instance_uid": hd.UID(),
+        "instance_number": 1,
+        "series_description": f"{MAKER} {content}: {result.notice}",
+        "manufacturer": MAKER,
+        "manufacturer_model_name": MAKER,
+        "software_versions": result.provenance.version,
+        "device_serial_number": "0",
+    }
+
+
+def own_code(value: str, meaning: str) -> Code:
+    return Code(value, SCHEME, meaning)
+
+
+def tissue_code(tissue: Tissue, result: Result) -> Code:
+    """Core that does not enhance is necrosis only where most of it is enclosed by enhancement."""
+    volumes = result.volumes_ml
+    if tissue is Tissue.EDEMA:
+        return codes.SCT.Lesion if volumes.edema is None else codes.SCT.Edema
+    return codes.SCT.Necrosis if tissue is Tissue.NECROSIS and volumes.mostly_necrotic else codes.SCT.Mass

@@ -1,0 +1,1 @@
+"""The terms and records that every part shares, and their stored forms. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Synthetic studies and reports, whose truth is known."""

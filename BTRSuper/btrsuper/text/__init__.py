@@ -1,1 +1,0 @@
-"""Everything that a reader sees, written from a Result."""

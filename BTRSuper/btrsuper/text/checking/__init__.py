@@ -1,7 +1,0 @@
-"""The checker: whether a result supports each statement of a draft or of a radiologist's report."""
-
-from btrsuper.text.checking.omissions import Omission
-from btrsuper.text.checking.review import Marked, Review, check_report
-from btrsuper.text.checking.verdicts import Verdict
-
-__all__ = ["Marked", "Omission", "Review", "Verdict", "check_report"]

@@ -1,0 +1,1 @@
+"""The steps in order: an examination, its analysis and its corrections."""

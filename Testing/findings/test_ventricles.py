@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import btrsuper
+from btrsuper.anatomy.atlas import Layer, layer
+from btrsuper.anatomy.structures import HORNS, Structure
+from btrsuper.simulation.simulator import Mass
+from phantoms import healthy, mask_of, measured, result_of
+
+STRUCTURES = layer(Layer.STRUCTURES)
+ON_RIGHT = (STRUCTURES.grid.axis_mm(0) > 0)[:, None, None]
+BESIDE_RIGHT_FRONTAL_HORN = Mass((30, 18, 10), (10, 10, 10), edema_mm=2)
+
+
+def with_t1(region, signal, *masses):
+    """Only the image changes: the registration still puts normal ventricles there."""
+    head = healthy()[0]
+    t1 = head.images["t1"].with_array(np.where(region, np.float32(signal), head.images["t1"].array))
+    return measured(mask_of(*masses), replace(head, images={"t1": t1}))
+
+
+def effaced(result):
+    return [f"{horn.side} {horn.horn}" for horn in result.ventricles.horns if horn.effaced]
+
+
+def test_normal_ventricles():
+    result = result_of(BESIDE_RIGHT_FRONTAL_HORN)
+    ventricles, atlas_ml = result.ventricles, np.isin(STRUCTURES.array, list(HORNS.values())).sum() / 2000
+    assert ventricles.left_ml == pytest.approx(ventricles.right_ml, rel=0.03)
+    assert ventricles.left_ml == pytest.approx(atlas_ml, rel=0.25)
+    assert not (ventricles.asymmetric or ventricles.enlarged or ventricles.fourth_effaced or effaced(result))
+
+
+def test_effacement_is_read_from_the_image_by_side_and_horn():
+    closed = ndimage.binary_dilation(STRUCTURES.array == Structure.FRONTAL_HORN, iterations=2) & ON_RIGHT
+    assert effaced(with_t1(closed, 850, BESIDE_RIGHT_FRONTAL_HORN)) == ["right frontal horn"]
+    assert effaced(with_t1(closed, 850)) == [], "with nothing to press on it, a small horn is only small"
+
+
+def test_a_swollen_ventricle_does_not_make_the_other_effaced():
+    lateral = ndimage.binary_dilation(np.isin(STRUCTURES.array, list(HORNS.values())), iterations=3)
+    result = with_t1(lateral & ~ON_RIGHT, 350, BESIDE_RIGHT_FRONTAL_HORN)
+    assert result.ventricles.asymmetric and result.ventricles.left_ml > 2 * result.ventricles.right_ml
+    assert "right temporal horn" not in effaced(result)
+    assert "temporal horn of the left lateral ventricle is dilated" in str(btrsuper.draft_findings(result))
+
+
+def test_fourth_ventricle():
+    closed = ndimage.binary_dilation(STRUCTURES.array == Structure.FOURTH_VENTRICLE, iterations=2)
+    assert with_t1(closed, 850, Mass((22, -52, -34), (12, 12, 10))).ventricles.fourth_effaced
+
+
+def test_an_image_without_dark_fluid_is_not_assessed():
+    assert with_t1(healthy()[0].brain.array, 900).ventricles.status == "not assessed"
+
+
+def test_a_real_compressed_ventricle(real_output):
+    result = btrsuper.Result.load(real_output("BraTS-GLI-00300-000"))
+    assert effaced(result) and all(name.startswith("right") for name in effaced(result))
+    assert result.ventricles.asymmetric

@@ -45,6 +45,14 @@ def real_output(real_data, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """The release's own code, as a `released_code.Release`."""
+    from released_code import unpacked
+
+    return unpacked(tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture(scope="session")
 def synthetic(tmp_path_factory):
     """A study folder with a ring-enhancing right frontal mass and 7 mm of leftward shift."""
     from btrsuper.simulation.simulator import simulate, write_synthetic_study

@@ -38,7 +38,7 @@ def test_a_known_shift_with_its_ruler_profile_and_maps(synthetic_output):
 
 def test_known_shifts_in_a_real_brain(real_data, tmp_path):
     (tmp_path / "case").symlink_to(real_data / "validation/BraTS-GLI-00000-000")
-    script = Path(__file__).parents[2] / "Scripts/evaluate_midline.py"
+    script = Path(__file__).parents[2] / "Scripts/evaluation/evaluate_midline.py"
     printed = subprocess.run([sys.executable, script, tmp_path], capture_output=True, text=True, check=True).stdout
     assert float(printed.split("mean error ")[-1].split()[0]) <= 0.5
 

@@ -21,7 +21,7 @@ DATA = Path(os.environ.get("BTRSUPER_DATA", ROOT.parent / "shared/data"))
 REAL_STUDY = DATA / "validation/BraTS-GLI-00000-000"
 KEY = "sk-made-up-for-the-tests"
 FROM_SOURCE = ("--additional-module-paths", str(ROOT / "BTRSuper"))
-slicer_command = runpy.run_path(str(ROOT / "Scripts/benchmark_slicer.py"))["slicer_command"]
+slicer_command = runpy.run_path(str(ROOT / "Scripts/benchmarks/benchmark_slicer.py"))["slicer_command"]
 
 pytestmark = pytest.mark.skipif(not slicer_command(HERE), reason="no Slicer on PATH or in SLICER_EXECUTABLE")
 

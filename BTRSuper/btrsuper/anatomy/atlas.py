@@ -1,4 +1,4 @@
-"""The label layers on the template's grid. Scripts/build_atlas.py makes them."""
+"""The label layers on the template's grid. Scripts/assets/build_atlas.py makes them."""
 
 from enum import StrEnum
 from functools import cache

@@ -17,7 +17,7 @@ from btrsuper.language.drafting import findings_document
 from btrsuper.schema.vasari import FEATURES
 from phantoms import RING, metastases, result_of
 
-SCRIPTS = Path(__file__).parents[3] / "Scripts"
+SCRIPTS = Path(__file__).parents[3] / "Scripts/evaluation"
 AGREEING = """
 There is a 3.5 cm ring-enhancing mass in the right frontal lobe.
 A solitary right frontal lesion shows peripheral enhancement and central necrosis.

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from btrsuper.errors import InputError
 from btrsuper.language.parsing import Cues, parse_report, read_statements
 
-SCRIPTS = Path(__file__).parents[3] / "Scripts"
+SCRIPTS = Path(__file__).parents[3] / "Scripts/evaluation"
 
 
 @pytest.mark.parametrize(

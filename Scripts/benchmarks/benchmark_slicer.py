@@ -1,6 +1,6 @@
 """What the Slicer module costs on top of the engine, measured in the real application.
 
-    SLICER_EXECUTABLE=/path/to/Slicer python Scripts/benchmark_slicer.py STUDY
+    SLICER_EXECUTABLE=/path/to/Slicer python Scripts/benchmarks/benchmark_slicer.py STUDY
 
 STUDY is a folder of four sequences. This Python is the worker's, and also times the engine alone. Each time in
 Slicer runs from the click until the views have been drawn. Exits 1 if a target is missed.
@@ -129,7 +129,7 @@ def main() -> int:
     parser.add_argument("study", type=Path, metavar="STUDY", help="folder of four NIfTI sequences")
     parser.add_argument("--repeats", type=int, default=5)
     options, script = parser.parse_args(), Path(__file__).resolve()
-    module = script.parent.parent / "BTRSuper"
+    module = script.parents[2] / "BTRSuper"
     if not (command := slicer_command(script)):
         parser.error("put Slicer on PATH, or name it in SLICER_EXECUTABLE")
     sys.path.insert(0, str(module))

@@ -1,6 +1,6 @@
 """How long the next case of a reader study takes to open, measured in the real application.
 
-    SLICER_EXECUTABLE=/path/to/Slicer python Scripts/benchmark_review.py STUDY
+    SLICER_EXECUTABLE=/path/to/Slicer python Scripts/benchmarks/benchmark_review.py STUDY
 
 STUDY is a folder from `btrsuper assemble-review`; a copy of it is read. Each time runs from the click until the views
 have been drawn, with the drafts and every overlay shown. Exits 1 if the slowest case misses the target.
@@ -73,7 +73,7 @@ def inside_slicer() -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description="Time opening the next case of a reader study, in each layout.")
     parser.add_argument("study", type=Path, metavar="STUDY", help="a folder from `btrsuper assemble-review`")
-    study, module = parser.parse_args().study, SCRIPT.parent.parent / "BTRSuper"
+    study, module = parser.parse_args().study, SCRIPT.parents[2] / "BTRSuper"
     if not (study / "study.json").is_file():
         parser.error(f"{study} is not a reader study")
     if not (command := shared["slicer_command"](SCRIPT, "--additional-module-paths", str(module))):

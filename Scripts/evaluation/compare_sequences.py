@@ -1,6 +1,6 @@
 """How far the midline shift and the ventricles move when anatomy is taken from another sequence than T1.
 
-python Scripts/compare_sequences.py ROOT      # study folders, each with four sequences and a mask
+python Scripts/evaluation/compare_sequences.py ROOT      # study folders, each with four sequences and a mask
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """Make the bundled brain-extraction weights from deepbet's wheel, and check them against the original.
 
 pip download --no-deps deepbet==1.0.2
-python Scripts/convert_deepbet.py deepbet-1.0.2-py3-none-any.whl
+python Scripts/assets/convert_deepbet.py deepbet-1.0.2-py3-none-any.whl
 """
 
 import argparse

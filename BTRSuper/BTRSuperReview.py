@@ -25,7 +25,7 @@ class BTRSuperReview(ScriptedLoadableModule):
 class BTRSuperReviewWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
         super().setup()
-        from BTRSuperLib.Review.Entrance import Entrance
+        from BTRSuperLib.ReaderStudy.Entrance import Entrance
 
         self.entrance = Entrance()
         self.layout.addWidget(self.entrance.widget)

@@ -4,16 +4,9 @@ set(MODULE_NAME BTRSuper)
 # A file that is not listed is not shipped. `python Scripts/package_extension.py --write-list` renews both lists.
 set(MODULE_PYTHON_SCRIPTS
   BTRSuper.py
-  BTRSuperLib/Case.py
-  BTRSuperLib/Cases.py
-  BTRSuperLib/Draft.py
-  BTRSuperLib/Export.py
-  BTRSuperLib/Geometry.py
-  BTRSuperLib/Installer.py
-  BTRSuperLib/Jobs.py
   BTRSuperLib/Logic.py
-  BTRSuperLib/Midline.py
   BTRSuperLib/Panel/CheckTab.py
+  BTRSuperLib/Panel/Descriptions.py
   BTRSuperLib/Panel/FeatureTable.py
   BTRSuperLib/Panel/FindingsTab.py
   BTRSuperLib/Panel/InputsBox.py
@@ -22,33 +15,50 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Panel/MidlineTab.py
   BTRSuperLib/Panel/ResultTabs.py
   BTRSuperLib/Panel/Rewording.py
+  BTRSuperLib/Panel/SettingsBox.py
   BTRSuperLib/Panel/Shell.py
   BTRSuperLib/Panel/ShiftPlot.py
   BTRSuperLib/Panel/Widgets.py
   BTRSuperLib/Panel/__init__.py
-  BTRSuperLib/Process.py
-  BTRSuperLib/Requirements.py
-  BTRSuperLib/Review/CaseNodes.py
-  BTRSuperLib/Review/ChoiceBox.py
-  BTRSuperLib/Review/Cutaway.py
-  BTRSuperLib/Review/Entrance.py
-  BTRSuperLib/Review/Form.py
-  BTRSuperLib/Review/Keys.py
-  BTRSuperLib/Review/Logic.py
-  BTRSuperLib/Review/Pages.py
-  BTRSuperLib/Review/ReportsDock.py
-  BTRSuperLib/Review/ReviewPanel.py
-  BTRSuperLib/Review/Rulers.py
-  BTRSuperLib/Review/ViewGrid.py
-  BTRSuperLib/Review/ViewWidgets.py
-  BTRSuperLib/Review/__init__.py
-  BTRSuperLib/Ruler.py
-  BTRSuperLib/Segments.py
-  BTRSuperLib/Settings.py
-  BTRSuperLib/Studies.py
-  BTRSuperLib/Tables.py
-  BTRSuperLib/Views.py
-  BTRSuperLib/WorkerClient.py
+  BTRSuperLib/ReaderStudy/CaseNodes.py
+  BTRSuperLib/ReaderStudy/ChoiceBox.py
+  BTRSuperLib/ReaderStudy/Cutaway.py
+  BTRSuperLib/ReaderStudy/Entrance.py
+  BTRSuperLib/ReaderStudy/Form.py
+  BTRSuperLib/ReaderStudy/Keys.py
+  BTRSuperLib/ReaderStudy/Logic.py
+  BTRSuperLib/ReaderStudy/Pages.py
+  BTRSuperLib/ReaderStudy/ReportsDock.py
+  BTRSuperLib/ReaderStudy/ReviewPanel.py
+  BTRSuperLib/ReaderStudy/Rulers.py
+  BTRSuperLib/ReaderStudy/ViewGrid.py
+  BTRSuperLib/ReaderStudy/ViewWidgets.py
+  BTRSuperLib/ReaderStudy/__init__.py
+  BTRSuperLib/Scene/Case.py
+  BTRSuperLib/Scene/Cases.py
+  BTRSuperLib/Scene/Draft.py
+  BTRSuperLib/Scene/Fingerprints.py
+  BTRSuperLib/Scene/Geometry.py
+  BTRSuperLib/Scene/Inputs.py
+  BTRSuperLib/Scene/Masks.py
+  BTRSuperLib/Scene/Midline.py
+  BTRSuperLib/Scene/Nodes.py
+  BTRSuperLib/Scene/Origins.py
+  BTRSuperLib/Scene/Ruler.py
+  BTRSuperLib/Scene/Segments.py
+  BTRSuperLib/Scene/Studies.py
+  BTRSuperLib/Scene/Tables.py
+  BTRSuperLib/Scene/Views.py
+  BTRSuperLib/Scene/__init__.py
+  BTRSuperLib/Setup/Installer.py
+  BTRSuperLib/Setup/Requirements.py
+  BTRSuperLib/Setup/Settings.py
+  BTRSuperLib/Setup/__init__.py
+  BTRSuperLib/Worker/Client.py
+  BTRSuperLib/Worker/Export.py
+  BTRSuperLib/Worker/Jobs.py
+  BTRSuperLib/Worker/Process.py
+  BTRSuperLib/Worker/__init__.py
   BTRSuperLib/__init__.py
   BTRSuperReview.py
   btrsuper/__init__.py

@@ -21,12 +21,13 @@ from btrsuper.language.llm.drafting import Draft as Worded
 from btrsuper.outputs import folder as documents
 from btrsuper.schema.result import Patient, Result
 from btrsuper.schema.terms import SCANS, Detail, Sequence
-from BTRSuperLib import Export, Geometry, Midline, Segments, Studies, Views
-from BTRSuperLib.Case import Case, Staleness, imageFingerprints
-from BTRSuperLib.Cases import Cases
-from BTRSuperLib.Geometry import Node
-from BTRSuperLib.Jobs import Cancelled, Job, WorkerError, removeAbandoned
-from BTRSuperLib.Studies import Inputs
+from BTRSuperLib.Scene import Geometry, Masks, Midline, Origins, Segments, Studies, Views
+from BTRSuperLib.Scene.Case import Case, Staleness, imageFingerprints
+from BTRSuperLib.Scene.Cases import Cases
+from BTRSuperLib.Scene.Inputs import Inputs
+from BTRSuperLib.Scene.Nodes import Node
+from BTRSuperLib.Worker import Export
+from BTRSuperLib.Worker.Jobs import Cancelled, Job, WorkerError, removeAbandoned
 
 T = TypeVar("T")
 OnDone = Callable[[Any, Exception | None], None] | None
@@ -96,17 +97,17 @@ class BTRSuperLogic:
         inputs.check()
         earlier = self.cases.find(inputs)
         name = earlier.name if earlier else Studies.studyName(inputs)
-        about = {**((earlier and earlier.stored("patient")) or Studies.patientOf(inputs.reference)), **(patient or {})}
+        about = {**((earlier and earlier.stored("patient")) or Origins.patientOf(inputs.reference)), **(patient or {})}
         facts: dict[str, Any] = {
             "images": imageFingerprints(inputs),
-            "given": Segments.fingerprints(mask) if mask else None,
+            "given": Masks.fingerprints(mask) if mask else None,
             "patient": _checkedPatient(about),
             "provenance": {
                 "study": name,
                 "series": {sequence.value: node.GetName() for sequence, node in images.items()},
                 "segmentation": "mask" if mask else "model",
                 **({"segmentation_file": mask.GetName()} if mask else {}),
-                "synthetic": Studies.isSynthetic(inputs.reference),
+                "synthetic": Origins.isSynthetic(inputs.reference),
             },
         }
         toWorld, parent = Geometry.matrixToWorld(inputs.reference), inputs.reference.GetParentTransformNode()
@@ -134,7 +135,7 @@ class BTRSuperLogic:
                     parent if follows else None,
                     Detail(reply["detail"]),
                 )
-                case.store(**facts, detail=reply["detail"], segmented=Segments.fingerprints(node))
+                case.store(**facts, detail=reply["detail"], segmented=Masks.fingerprints(node))
                 case.align(reply["motions"], afresh=True)
                 if measure:
                     self._takeMeasurements(case, job, reply, case.stored("segmented"))
@@ -150,8 +151,8 @@ class BTRSuperLogic:
         self._checkPresent(case.node)
         if case.outOfDate is Staleness.REPLACED:
             raise InputError(Staleness.REPLACED.value)
-        images, segments = imageFingerprints(case.inputs), Segments.fingerprints(case.segmentation)
-        given = Segments.fingerprints(case.inputs.mask) if case.inputs.mask else None
+        images, segments = imageFingerprints(case.inputs), Masks.fingerprints(case.segmentation)
+        given = Masks.fingerprints(case.inputs.mask) if case.inputs.mask else None
 
         def prepare(job: Job) -> None:
             self._addCase(job, case)
@@ -175,7 +176,7 @@ class BTRSuperLogic:
         self._checkPresent(case.node)
         folder, result, document = Path(folder).expanduser(), case.currentResult(), case.reportText()
         rewritten = case.text if case.rewritten else None
-        files = map(Studies.fileOf, filter(None, (*case.inputs.images.values(), case.inputs.mask)))
+        files = map(Origins.fileOf, filter(None, (*case.inputs.images.values(), case.inputs.mask)))
         documents.check_destination(folder, [path for path in files if path and path.exists()])
 
         def prepare(job: Job) -> None:
@@ -194,7 +195,7 @@ class BTRSuperLogic:
         """Write a DICOM Segmentation and Structured Report that refer to the series that the DICOM module loaded."""
         self._checkPresent(case.node)
         folder, result, document = Path(folder).expanduser(), case.currentResult(), case.reportText()
-        if not (files := Studies.dicomFiles(case.inputs.reference)):
+        if not (files := Origins.dicomFiles(case.inputs.reference)):
             name = case.inputs.reference.GetName()
             raise InputError(f"“{name}” is not in the DICOM database; load the study with the DICOM module.")
         documents.check_dicom_destination(folder)
@@ -203,7 +204,7 @@ class BTRSuperLogic:
             self._addCase(job, case)
             job.request |= {"result": result.model_dump(mode="json"), "findings": document}
             job.request["dicom"] = [str(file) for file in files]
-            job.request["regularised"] = Studies.isRegularised(case.inputs.reference)
+            job.request["regularised"] = Origins.isRegularised(case.inputs.reference)
 
         def finish(job: Job, reply: Message) -> Path:
             Export.copyAll(job.folder / "dicom", folder)
@@ -220,7 +221,7 @@ class BTRSuperLogic:
                 with np.load(job.folder / f"{name}.npz") as saved:
                     volume = Volume(saved["array"], saved["affine"])
                 nodes[name.value] = Geometry.addVolume(self.scene, volume, f"Synthetic {name.title_case}")
-                nodes[name.value].SetAttribute(Studies.SYNTHETIC, "1")
+                nodes[name.value].SetAttribute(Origins.SYNTHETIC, "1")
             return nodes
 
         return self._run("synthetic", lambda job: None, finish, onDone, onProgress)
@@ -368,7 +369,7 @@ def _checkedPatient(given: Mapping[str, Any]) -> dict[str, Any]:
 def _shared() -> tuple[Cases, Worker]:
     import qt
 
-    from BTRSuperLib.WorkerClient import WorkerClient
+    from BTRSuperLib.Worker.Client import WorkerClient
 
     removeAbandoned()
     cases = Cases(slicer.mrmlScene, lambda function: qt.QTimer.singleShot(0, function))

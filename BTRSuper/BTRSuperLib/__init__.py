@@ -2,7 +2,7 @@
 
 >>> from BTRSuperLib import BTRSuperLogic
 
-Only Panel, WorkerClient, Installer and Settings need Qt; the rest works on a bare scene.
+Logic and Scene need no Qt, and work on a bare scene.
 """
 
 from typing import Any
@@ -12,7 +12,7 @@ def __getattr__(name: str) -> Any:
     """The logic is imported on first use, because the packages that it needs may not be installed yet."""
     if name != "BTRSuperLogic":
         raise AttributeError(f"module 'BTRSuperLib' has no attribute {name!r}")
-    from BTRSuperLib.Requirements import missing
+    from BTRSuperLib.Setup.Requirements import missing
 
     if absent := missing(forWorker=False):
         raise ImportError(f"BTRSuper needs {', '.join(absent)}; open the BTRSuper module and press Install.")

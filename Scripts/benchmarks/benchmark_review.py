@@ -27,7 +27,7 @@ shared = runpy.run_path(str(SCRIPT.with_name("benchmark_slicer.py")))
 def time_cases(study: Path) -> dict[str, list[float]]:
     import slicer
     from btrsuper.research.review.answers import Shift, ShiftKind
-    from BTRSuperLib.Review.ViewGrid import Arrangement
+    from BTRSuperLib.ReaderStudy.ViewGrid import Arrangement
 
     def settle() -> None:
         slicer.app.processEvents()

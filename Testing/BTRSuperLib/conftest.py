@@ -46,8 +46,8 @@ class InlineWorker:
 @pytest.fixture
 def newLogic(monkeypatch, tmp_path):
     """Makes a logic on a new scene. Afterwards no observer may have raised, and no temporary file may be left."""
-    from BTRSuperLib.Cases import Cases
     from BTRSuperLib.Logic import BTRSuperLogic
+    from BTRSuperLib.Scene.Cases import Cases
 
     swallowed, temporary, keep, made = [], tmp_path / "temporary", [], []
     temporary.mkdir()

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from btrsuper.findings.phrases import Sentence
 from btrsuper.language.drafting import Findings
-from BTRSuperLib.Draft import Draft
+from BTRSuperLib.Scene.Draft import Draft
 
 
 def findings(shift=7, haemorrhage=False, mass=True):

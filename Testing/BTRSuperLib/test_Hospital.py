@@ -13,7 +13,8 @@ import slicer
 from btrsuper.errors import InputError
 from btrsuper.formats.reading import read_image
 from btrsuper.imaging.volume import Volume
-from BTRSuperLib import Geometry, Studies, Tables, Views
+from BTRSuperLib.Panel import Descriptions
+from BTRSuperLib.Scene import Geometry, Origins, Studies, Tables, Views
 from dicom_files import TIMING, saved, slices_of
 
 
@@ -35,9 +36,9 @@ def imported(logic, tmp_path, monkeypatch):
 
 def test_tags_tell_what_the_description_does_not_until_the_reader_renames_it(imported):
     node = imported(Volume(np.ones((6, 6, 6), np.int16), np.eye(4)), "t1c", "t1_se_tra")
-    assert Studies.sequenceOf(node) == "t1c"
+    assert Origins.sequenceOf(node) == "t1c"
     node.SetName("T1 native")
-    assert Studies.sequenceOf(node) == "t1"
+    assert Origins.sequenceOf(node) == "t1"
 
 
 def test_a_t2_alone_stays_undivided_through_an_update_and_goes_back_as_dicom(logic, imported, phantom, tmp_path):
@@ -46,8 +47,8 @@ def test_a_t2_alone_stays_undivided_through_an_update_and_goes_back_as_dicom(log
     first = case.result
     assert logic.update(case).result == first
     assert (first.dominant.side, first.volumes_ml.enhancing, first.vasari["F5"].reason) == ("right", None, "no T1c")
-    assert Tables.lesionRows(first)[0]["Core (mL)"] == "not assessed" and "no T1c" in Tables.totals(first)
-    assert "Enhancing not assessed" in Tables.lesionDetails(first.dominant)[0]
+    assert Tables.lesionRows(first)[0]["Core (mL)"] == "not assessed" and "no T1c" in Descriptions.totals(first)
+    assert "Enhancing not assessed" in Descriptions.lesionDetails(first.dominant)[0]
 
     case.text += " Seen by Dr Żółć."
     folder = logic.exportDicom(case, tmp_path / "pacs")
@@ -66,7 +67,7 @@ def test_a_ct_has_a_midline_and_no_segments(logic, clinical):
     case = logic.analyze(**inputs.images)
     assert case.result.lesions is None and case.ruler and not case.outOfDate
     assert logic.update(case).result.lesions is None
-    assert "Not assessed" in Tables.totals(case.result)
+    assert "Not assessed" in Descriptions.totals(case.result)
 
 
 def test_a_sequence_that_moved_is_shown_as_an_aligned_copy(logic, phantom):

@@ -15,9 +15,10 @@ from btrsuper.language.drafting import draft_findings
 from btrsuper.outputs import folder as documents
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Step
-from BTRSuperLib import Geometry, Midline, Ruler, Segments, Tables
-from BTRSuperLib.Case import FORMAT_ATTRIBUTE, Staleness
-from BTRSuperLib.Jobs import Cancelled
+from BTRSuperLib.Panel import Descriptions
+from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Midline, Ruler
+from BTRSuperLib.Scene.Case import FORMAT_ATTRIBUTE, Staleness
+from BTRSuperLib.Worker.Jobs import Cancelled
 
 MIRROR = np.diag([-1.0, 1, 1, 1])
 
@@ -60,16 +61,16 @@ def placeUnder(logic, nodes, matrix):
 
 
 def voxelsMl(case):
-    with_parts = Segments._parts(case.segmentation)
+    with_parts = Masks._parts(case.segmentation)
     return {key: part.array.sum() * part.grid.voxel_ml for key, part in with_parts.items()}
 
 
 def test_one_call_makes_every_node_and_changes_no_input(logic, phantom):
     nodes = load(logic, phantom)
-    before = [Geometry.volumeFingerprint(node) for node in nodes.values()]
+    before = [Fingerprints.volumeFingerprint(node) for node in nodes.values()]
     case = logic.analyze(**nodes, patient={"age": 61})
     result = case.result
-    assert before == [Geometry.volumeFingerprint(node) for node in nodes.values()]
+    assert before == [Fingerprints.volumeFingerprint(node) for node in nodes.values()]
     assert (result.lesions[0].side, result.midline.direction, result.patient.age) == ("right", "leftward", 61)
     assert result.provenance.series == {"t1": "Anna t1", "t1c": "Anna t1c"} and not case.outOfDate
     assert voxelsMl(case) == pytest.approx({key: getattr(result.volumes_ml, key) for key in voxelsMl(case)}, abs=0.01)
@@ -81,7 +82,7 @@ def test_one_call_makes_every_node_and_changes_no_input(logic, phantom):
     assert (case.vasari.GetNumberOfRows(), case.lesions.GetCellText(0, 1)) == (30, "right")
     assert case.profile.GetNumberOfRows() == len(result.midline.profile)
     assert np.allclose(Ruler.ends(case.ruler), result.midline.ruler)
-    assert all(Tables.basis(sentence, result) for sentence in draft_findings(result).sentences)
+    assert all(Descriptions.basis(sentence, result) for sentence in draft_findings(result).sentences)
 
     view = slicer.vtkMRMLSliceNode()
     view.JumpSliceByOffsetting(*result.midline.maximum.ruler[1])

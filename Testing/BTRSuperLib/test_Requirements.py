@@ -1,6 +1,6 @@
 from importlib import metadata
 
-from BTRSuperLib import Requirements
+from BTRSuperLib.Setup import Requirements
 
 
 def test_what_is_absent_or_too_old_is_missing(monkeypatch, tmp_path):

@@ -16,10 +16,12 @@ from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.volume import Grid, Volume
 from btrsuper.research.review.answers import ShiftKind
 from btrsuper.research.review.reading import Reading
-from BTRSuperLib import Geometry, Ruler, Views
-from BTRSuperLib.Review.Logic import ReviewLogic
-from BTRSuperLib.Review.ViewGrid import Arrangement
-from BTRSuperLib.Studies import Inputs, findStudies, nodesOfClass
+from BTRSuperLib.ReaderStudy.Logic import ReviewLogic
+from BTRSuperLib.ReaderStudy.ViewGrid import Arrangement
+from BTRSuperLib.Scene import Geometry, Ruler, Views
+from BTRSuperLib.Scene.Inputs import Inputs
+from BTRSuperLib.Scene.Nodes import nodesOfClass
+from BTRSuperLib.Scene.Studies import findStudies
 
 CENTRES = {"case-001": (21, 9, 11), "case-002": (-19, -15, -9)}
 

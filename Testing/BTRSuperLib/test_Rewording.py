@@ -4,8 +4,8 @@ pytest.importorskip("slicer_core", reason="slicer-core is not installed")
 
 from btrsuper import Server
 from btrsuper.errors import InputError
-from BTRSuperLib import Geometry
-from BTRSuperLib.Jobs import Cancelled
+from BTRSuperLib.Scene import Geometry
+from BTRSuperLib.Worker.Jobs import Cancelled
 from llm_stub import serving
 
 

@@ -5,8 +5,8 @@ pytest.importorskip("slicer_core", reason="slicer-core is not installed")
 
 from btrsuper.errors import InputError
 from btrsuper.imaging.volume import Volume
-from BTRSuperLib import Geometry, Studies
-from BTRSuperLib.Studies import Inputs
+from BTRSuperLib.Scene import Geometry, Origins, Studies
+from BTRSuperLib.Scene.Inputs import Inputs
 
 
 def add(logic, name, file=None, under=None):
@@ -57,7 +57,7 @@ def test_dicom_series_are_grouped_by_study_and_two_candidates_are_no_choice(logi
     }
     assert "T2 could be “4: AX T2” or “5: COR T2”" in Studies.undecided(logic.scene, Inputs({"t1": nodes[0]}))
     assert Studies.undecided(logic.scene, Inputs({"flair": other})) is None
-    assert Studies.patientOf(other) == {"name": "Doe Jane (B2)", "sex": "F", "study_date": "2021-07-03", "age": 60}
+    assert Origins.patientOf(other) == {"name": "Doe Jane (B2)", "sex": "F", "study_date": "2021-07-03", "age": 60}
     with pytest.raises(InputError, match="different patients"):
         logic.analyze(*nodes[:3], other)
 

@@ -7,8 +7,8 @@ import qt
 from btrsuper.apps.commands.reports import LONGEST_TOLERANCE_MM
 from btrsuper.errors import InputError
 from btrsuper.language.checking import Review, Verdict, check_report
-from BTRSuperLib.Case import Case
 from BTRSuperLib.Panel import Widgets
+from BTRSuperLib.Scene.Case import Case
 
 HINT = "Paste or type your own report of this study. It stays in this window, and is not saved."
 EMPTY = "There is no report to check yet."

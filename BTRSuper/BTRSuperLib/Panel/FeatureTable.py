@@ -11,8 +11,7 @@ from btrsuper.outputs.tables import value_text
 from btrsuper.schema.result import Feature
 from btrsuper.schema.terms import Status
 from btrsuper.schema.vasari import NONE, Definition
-from BTRSuperLib import Tables
-from BTRSuperLib.Panel import Widgets
+from BTRSuperLib.Panel import Descriptions, Widgets
 
 NAME, VALUE, STATUS = range(3)
 RESTORE = "Restore the automatic value"
@@ -112,7 +111,7 @@ class FeatureTable:
             return
         key = self.keys[index]
         feature, automatic = self._features[key], self._automatic[key]
-        parts = [Tables.described(feature.measurements), feature.reason]
+        parts = [Descriptions.described(feature.measurements), feature.reason]
         if feature.status is Status.EDITED:
             parts.append(f"set by you; automatic: {value_text(automatic) or Status.NOT_ASSESSED}")
         sentences = [f"{part[0].upper()}{part[1:]}." for part in parts if part]

@@ -2,10 +2,9 @@
 
 import qt
 
-from BTRSuperLib import Tables
-from BTRSuperLib.Case import Case
-from BTRSuperLib.Draft import Conflict
-from BTRSuperLib.Panel import Widgets
+from BTRSuperLib.Panel import Descriptions, Widgets
+from BTRSuperLib.Scene.Case import Case
+from BTRSuperLib.Scene.Draft import Conflict
 
 HINT = "Click a sentence to see its measurements. What you type is kept when the draft changes."
 OWN_WORDS = "Your own words: BTRSuper does not change or check them."
@@ -64,7 +63,7 @@ class FindingsTab:
         text, units = self._text, self.editor.textCursor().position()
         position = len(text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore"))  # Qt counts in UTF-16
         sentence = self._case.draft.sentenceAt(text, position)
-        described = "\n".join(Tables.basis(sentence, result)) if sentence else OWN_WORDS
+        described = "\n".join(Descriptions.basis(sentence, result)) if sentence else OWN_WORDS
         self.details.show(described)
 
     def _settle(self, insert: bool) -> None:

@@ -6,12 +6,12 @@ import qt
 
 import slicer
 from btrsuper.schema.terms import SCANS, Modality, Sequence
-from BTRSuperLib import Studies
-from BTRSuperLib.Case import Case
-from BTRSuperLib.Cases import Cases
 from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.Widgets import Widget
-from BTRSuperLib.Studies import Inputs
+from BTRSuperLib.Scene import Studies
+from BTRSuperLib.Scene.Case import Case
+from BTRSuperLib.Scene.Cases import Cases
+from BTRSuperLib.Scene.Inputs import Inputs
 
 _TIPS = {
     Sequence.T1: "T1-weighted, before contrast",

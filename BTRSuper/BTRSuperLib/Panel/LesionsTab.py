@@ -5,8 +5,8 @@ from collections.abc import Callable
 import qt
 
 from btrsuper.schema.result import Lesion, Result
-from BTRSuperLib import Tables
-from BTRSuperLib.Panel import Widgets
+from BTRSuperLib.Panel import Descriptions, Widgets
+from BTRSuperLib.Scene import Tables
 
 HINT = "Click a lesion to go to it. The first one's side and location are F2 and F1 under VASARI."
 
@@ -29,10 +29,10 @@ class LesionsTab:
         for index, cells in enumerate(rows):
             for column, text in enumerate(cells.values()):
                 Widgets.setCell(self.table, index, column, text.replace(" (not measurable)", "*"))
-        self.totals.text = Tables.totals(result)
+        self.totals.text = Descriptions.totals(result)
         self._describe()
 
     def _describe(self) -> None:
         index = self.table.currentRow()
         chosen = 0 <= index < len(self._lesions)
-        self.details.show("\n".join(Tables.lesionDetails(self._lesions[index])) if chosen else "")
+        self.details.show("\n".join(Descriptions.lesionDetails(self._lesions[index])) if chosen else "")

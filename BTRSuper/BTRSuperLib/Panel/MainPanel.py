@@ -11,16 +11,17 @@ import slicer
 from btrsuper.errors import InputError
 from btrsuper.language.drafting import SYNTHETIC
 from btrsuper.schema.terms import Modality, Sequence, Step
-from BTRSuperLib import Export, Studies, Views
-from BTRSuperLib.Case import Case, Staleness
-from BTRSuperLib.Jobs import Cancelled, WorkerError
 from BTRSuperLib.Logic import BTRSuperLogic
 from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.InputsBox import InputsBox
 from BTRSuperLib.Panel.ResultTabs import ResultTabs
 from BTRSuperLib.Panel.Rewording import Rewording
-from BTRSuperLib.Studies import Inputs
-from BTRSuperLib.WorkerClient import WorkerClient
+from BTRSuperLib.Scene import Origins, Studies, Views
+from BTRSuperLib.Scene.Case import Case, Staleness
+from BTRSuperLib.Scene.Inputs import Inputs
+from BTRSuperLib.Worker import Export
+from BTRSuperLib.Worker.Client import WorkerClient
+from BTRSuperLib.Worker.Jobs import Cancelled, WorkerError
 
 NOTICE = "Automatic draft, for research use, of untreated tumours in adults."
 WELCOME = (
@@ -136,7 +137,7 @@ class MainPanel:
         usable = bool(case and result and not stale and not (case.findings and case.draft.conflicts))
         self.copyButton.enabled = usable and bool(case and case.findings)
         self.exportButton.enabled = self.dicomButton.enabled = usable and not busy
-        self.dicomButton.setVisible(bool(result and inputs.images and Studies.dicomFiles(inputs.reference, 1)))
+        self.dicomButton.setVisible(bool(result and inputs.images and Origins.dicomFiles(inputs.reference, 1)))
         self.tabs.findings.editor.enabled = not stale  # or its text could be selected and copied
 
         if stale:

@@ -10,13 +10,12 @@ import slicer
 from btrsuper.findings.editing import LONGEST_SHIFT_MM
 from btrsuper.schema.result import Displacement, direction_of
 from btrsuper.schema.terms import Direction, Status
-from BTRSuperLib import Midline, Views
-from BTRSuperLib.Case import Case
-from BTRSuperLib.Geometry import Node
-from BTRSuperLib.Midline import shiftText
 from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.ShiftPlot import ShiftPlot
-from BTRSuperLib.Studies import nodesOfClass
+from BTRSuperLib.Scene import Midline, Views
+from BTRSuperLib.Scene.Case import Case
+from BTRSuperLib.Scene.Midline import shiftText
+from BTRSuperLib.Scene.Nodes import Node, nodesOfClass
 
 KEY = "Drag the orange ruler to correct it. Blue: ideal midline. Pink to purple: the patient's, by shift."
 

@@ -11,14 +11,14 @@ from btrsuper.outputs.tables import EXTRA_AXIAL
 from btrsuper.schema.result import Feature, Lesion
 from btrsuper.schema.terms import Sequence
 from btrsuper.schema.vasari import FEATURES, NO, NONE, YES, Definition
-from BTRSuperLib import Tables, Views
-from BTRSuperLib.Case import Case
 from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.CheckTab import CheckTab
 from BTRSuperLib.Panel.FeatureTable import FeatureTable
 from BTRSuperLib.Panel.FindingsTab import FindingsTab
 from BTRSuperLib.Panel.LesionsTab import LesionsTab
 from BTRSuperLib.Panel.MidlineTab import MidlineTab
+from BTRSuperLib.Scene import Tables, Views
+from BTRSuperLib.Scene.Case import Case
 
 VENTRICLES = {
     "effaced": Definition("Effaced", (NONE, *EFFACEABLE), several=True),

@@ -8,10 +8,10 @@ import slicer
 from btrsuper.errors import InputError
 from btrsuper.language.llm.client import RemoteServerError, Server
 from btrsuper.language.llm.drafting import Draft
-from BTRSuperLib import Settings
-from BTRSuperLib.Case import Case
 from BTRSuperLib.Logic import BTRSuperLogic
 from BTRSuperLib.Panel import Widgets
+from BTRSuperLib.Scene.Case import Case
+from BTRSuperLib.Setup import Settings
 
 NO_SERVER = "No LLM server is set, so the Findings are unchanged. Name a server and a model under Settings."
 TYPED = "If the model's draft passes the check, it replaces the Findings as they now stand."

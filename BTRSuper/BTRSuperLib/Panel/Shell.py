@@ -7,16 +7,15 @@ import ctk
 import qt
 
 import slicer
-from BTRSuperLib import Installer, Requirements, Settings
 from BTRSuperLib.Panel import Widgets
+from BTRSuperLib.Panel.SettingsBox import SettingsBox
 from BTRSuperLib.Panel.Widgets import Widget
+from BTRSuperLib.Setup import Installer, Requirements
 
 if TYPE_CHECKING:
     from BTRSuperLib.Panel.MainPanel import MainPanel
 
 WIDTH_CHARACTERS = 64
-LAYOUT_MS = 50
-DEVICES = ("auto", "cpu", "cuda", "cuda:0", "cuda:1", "mps")
 FIRST_USE = "Before its first use, BTRSuper has to install some Python packages. This is done once."
 
 
@@ -28,8 +27,9 @@ class Shell:
         self.banner, self.activity = Widgets.Banner(), Widgets.Activity(self.installer.cancel)
         self.installButton = Widgets.button("Install…", "Shows what is needed, and asks first.", self.install)
         self._holder, self._spacer = Widgets.column(), qt.QWidget()
+        self.settings = SettingsBox(self._pathChanged)
         top = (self.banner.widget, self.installButton, self.activity.widget)
-        self.widget = Widgets.column(*top, (self._holder, 1), self._settings(), (self._spacer, 1))
+        self.widget = Widgets.column(*top, (self._holder, 1), self.settings.widget, (self._spacer, 1))
         self.widget.minimumWidth = self.widget.fontMetrics().averageCharWidth() * WIDTH_CHARACTERS
         self._probe: Widget = None
         self._refresh()
@@ -76,17 +76,10 @@ class Shell:
     def loadSyntheticStudy(self) -> None:
         self.whenReady(lambda: self.panel.loadSyntheticStudy() if self.panel else None)
 
-    def openSettings(self) -> None:
-        self.settingsBox.collapsed = False
-        self._revealSettings(False)
-
-    def _revealSettings(self, collapsed: bool) -> None:
-        """On a laptop they unfold below the window's edge."""
-        area = self.widget
-        while area and not area.inherits("QScrollArea"):
-            area = area.parentWidget()
-        if area and not collapsed:
-            qt.QTimer.singleShot(LAYOUT_MS, lambda: area.ensureWidgetVisible(self.llmPrompt))
+    def _pathChanged(self) -> None:
+        """With another Python for the worker, less has to be installed."""
+        if not self.installer.busy:
+            self._refresh()
 
     def _installing(self, line: str) -> None:
         self.activity.show(line)
@@ -108,70 +101,7 @@ class Shell:
         if not self.panel and not Requirements.missing(forWorker=False):
             from BTRSuperLib.Panel.MainPanel import MainPanel
 
-            self.panel = MainPanel(self.whenReady, self.openSettings)
+            self.panel = MainPanel(self.whenReady, self.settings.open)
             self._holder.layout().addWidget(self.panel.widget)
         self._holder.setVisible(bool(self.panel))
         self._spacer.setVisible(not self.panel)
-
-    def _settings(self) -> Widget:
-        self.settingsBox, form = Widgets.section("Settings", collapsed=True)
-        self.settingsBox.connect("contentsCollapsed(bool)", self._revealSettings)
-        self.device = qt.QComboBox()
-        self.device.addItems(list(dict.fromkeys((*DEVICES, Settings.get("device")))))
-        self.device.currentText = Settings.get("device")
-        self.device.toolTip = "auto uses a graphics card if there is one, and otherwise the processor."
-        self.device.connect("currentTextChanged(QString)", lambda text: Settings.put("device", text))
-        self.weights = self._file("weights", "The bundled model", "A file from btrsuper train, or a model folder.")
-        self.folderButton = Widgets.button("Folder…", "Choose an nnU-Net v2 model folder.", self._chooseWeights)
-        self.python = self._file("python", "Slicer's own", "A Python of 3.11 or later that has the engine's packages.")
-        self.mirror = qt.QCheckBox("Average an nnU-Net's mirror images")
-        self.mirror.checked, self.mirror.toolTip = bool(Settings.get("mirror")), "This takes eight times as long."
-        self.mirror.connect("toggled(bool)", lambda on: Settings.put("mirror", "yes" * on))
-        form.addRow("Device", self.device)
-        form.addRow("Weights", Widgets.row((self.weights, 1), self.folderButton))
-        form.addRow("", self.mirror)
-        form.addRow("Worker's Python", self.python)
-        self.llmUrl = self._line(
-            "llmUrl",
-            "None; for example http://localhost:11434/v1",
-            "An OpenAI-compatible server. Put any key in the environment variable BTRSUPER_LLM_KEY.",
-        )
-        self.llmModel = self._line("llmModel", "", "The model's name on that server.")
-        self.llmExamples = self._file(
-            "llmExamples", "None", "Your own reports, as examples of style: JSON, CSV or text."
-        )
-        self.llmPrompt = qt.QComboBox()
-        self.llmPrompt.addItems(["long", "short"])
-        self.llmPrompt.currentText = Settings.get("llmPrompt")
-        self.llmPrompt.connect("currentTextChanged(QString)", lambda text: Settings.put("llmPrompt", text))
-        form.addRow("LLM server", self.llmUrl)
-        form.addRow("LLM model", self.llmModel)
-        form.addRow("Example reports", self.llmExamples)
-        form.addRow("Prompt", self.llmPrompt)
-        return self.settingsBox
-
-    def _chooseWeights(self) -> None:
-        if folder := qt.QFileDialog.getExistingDirectory(self.widget, "Choose a model folder"):
-            self.weights.currentPath = folder
-
-    def _line(self, name: str, placeholder: str, tip: str) -> Widget:
-        line = qt.QLineEdit()
-        line.text, line.placeholderText, line.toolTip = Settings.get(name), placeholder, tip
-        line.connect("textChanged(QString)", lambda text: Settings.put(name, text))
-        return line
-
-    def _file(self, name: str, default: str, tip: str) -> Widget:
-        edit = ctk.ctkPathLineEdit()
-        edit.filters, edit.showHistoryButton = ctk.ctkPathLineEdit.Files, False
-        edit.sizeAdjustPolicy = ctk.ctkPathLineEdit.AdjustToMinimumContentsLength
-        edit.currentPath, edit.toolTip = Settings.get(name), f"{tip} Leave it empty for the default."
-        line = edit.findChild(qt.QLineEdit)
-        line.placeholderText = default
-
-        def changed(path: str) -> None:
-            Settings.put(name, path)
-            if not self.installer.busy:
-                self._refresh()
-
-        line.connect("textChanged(QString)", changed)  # currentPathChanged keeps silent when the path is cleared
-        return edit

@@ -5,9 +5,9 @@ from typing import Any
 import qt
 
 import slicer
-from BTRSuperLib import Midline
-from BTRSuperLib.Case import Case
-from BTRSuperLib.Geometry import Node
+from BTRSuperLib.Scene import Midline
+from BTRSuperLib.Scene.Case import Case
+from BTRSuperLib.Scene.Nodes import Node
 
 DOT_COLOUR = (1.0, 0.5, 0.0)
 

@@ -134,7 +134,7 @@ def loadRealStudy():
 
 def ballAround(reference, centre, name, radii=None):
     """A segmentation that does not depend on the model: balls with radii in voxels, by default enhancing in oedema."""
-    from BTRSuperLib import Geometry
+    from BTRSuperLib.Scene import Geometry
 
     grid = Geometry.worldVolume(reference).grid
     indices = np.indices(grid.shape, sparse=True)

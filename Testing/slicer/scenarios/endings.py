@@ -8,7 +8,8 @@ import qt
 from driving import FOLDER, jobFolders, until
 
 import slicer
-from BTRSuperLib import BTRSuperLogic, Requirements
+from BTRSuperLib import BTRSuperLogic
+from BTRSuperLib.Setup import Requirements
 
 
 def startJob():

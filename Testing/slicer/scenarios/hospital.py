@@ -187,13 +187,13 @@ def test_a_tilted_ct_is_drawn_and_goes_back_as_a_report_and_never_joins_an_mri()
 def test_the_weights_may_be_a_folder():
     panel, shell = emptyPanel(), slicer.util.getModuleWidget("BTRSuper").shell
     (folder := FOLDER / "Dataset001 é").mkdir()
-    shell.openSettings()
+    shell.settings.open()
     with choosingFolder(folder):
-        press(shell.folderButton)
-    shell.mirror.click()
+        press(shell.settings.folderButton)
+    shell.settings.mirror.click()
     assert panel.logic.worker.options == {"device": "auto", "weights": str(folder), "mirror": True}
-    shell.mirror.click()
+    shell.settings.mirror.click()
     load("healthy-chris", "t1")
     run(panel)
-    shell.weights.currentPath = ""
+    shell.settings.weights.currentPath = ""
     assert folder.name in panel.message.text and not panel.case

@@ -41,7 +41,7 @@ def test_starting_slicer_imports_nothing_of_ours():
 
 
 def test_first_use_asks_and_reports_a_failed_installation():
-    from BTRSuperLib import Requirements
+    from BTRSuperLib.Setup import Requirements
 
     openPanel()
     shell, wanted = slicer.util.getModuleWidget("BTRSuper").shell, FOLDER / "requirements.txt"
@@ -89,13 +89,13 @@ def test_a_worker_that_dies_or_cannot_start_gives_a_plain_message():
     os.kill(panel.logic.worker.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
     until(lambda: not panel.logic.worker.busy)
     assert "stopped unexpectedly" in panel.message.text and not jobFolders()
-    shell.python.currentPath = str(FOLDER / "no-such-python")
+    shell.settings.python.currentPath = str(FOLDER / "no-such-python")
     run(panel)
-    shell.python.currentPath = SETUP["python"]
+    shell.settings.python.currentPath = SETUP["python"]
     assert "could not be started" in panel.message.text
-    shell.weights.currentPath = __file__
+    shell.settings.weights.currentPath = __file__
     run(panel)
-    shell.weights.currentPath = ""
+    shell.settings.weights.currentPath = ""
     assert "not a BTRSuper weights file" in panel.message.text and "Settings" in panel.message.text
 
 

@@ -15,10 +15,10 @@ import qt
 from driving import FOLDER, SETUP, ballAround, loadRealStudy, openPanel, settle, until
 
 import slicer
-from BTRSuperLib import Geometry, Views
+from BTRSuperLib.Scene import Geometry, Views
 
 STUDY = Path(SETUP["review"])
-WORKER_ONLY = {"torch", "matplotlib", "BTRSuperLib.WorkerClient"}
+WORKER_ONLY = {"torch", "matplotlib", "BTRSuperLib.Worker.Client"}
 
 
 def send(*words):

@@ -34,7 +34,7 @@ def shell():
 @contextmanager
 def server(*replies, model="stub"):
     with serving(*replies) as stub:
-        shell().llmUrl.text, shell().llmModel.text = stub.url, model
+        shell().settings.llmUrl.text, shell().settings.llmModel.text = stub.url, model
         yield stub
 
 
@@ -82,7 +82,7 @@ def test_without_a_server_the_settings_come_into_view():
     tab(panel, "findings")
     press(panel.rewording.button)
     assert "No LLM server" in panel.message.text and not panel.logic.worker.busy
-    until(lambda: not shell().llmPrompt.visibleRegion().isEmpty(), 10)
+    until(lambda: not shell().settings.llmPrompt.visibleRegion().isEmpty(), 10)
 
 
 def test_a_draft_that_fails_the_check_twice_gives_way_to_the_built_in_one():
@@ -108,10 +108,10 @@ def test_cancel_ends_the_wait_for_a_server():
 def test_a_draft_that_passes_is_used_and_the_settings_reach_the_prompt():
     panel, examples = openPanel(), FOLDER / "exemples é.txt"
     examples.write_text("There is a large mass in the left temporal lobe. Seen by Dr Quince.", encoding="utf-8")
-    shell().llmExamples.currentPath = str(examples)
+    shell().settings.llmExamples.currentPath = str(examples)
     prompts = []
     for kind in ("long", "short"):
-        shell().llmPrompt.currentText = kind
+        shell().settings.llmPrompt.currentText = kind
         panel.case.draftFindings(afresh=True)
         with server(reworded(panel)) as stub:
             run(panel, panel.rewording.button)
@@ -150,7 +150,7 @@ def test_no_key_is_kept_even_if_it_is_typed_into_the_address():
         run(panel, panel.rewording.button)
         assert stub.url in settingsFile()
         for address in (stub.url.replace("//", f"//reader:{KEY}@"), f"{stub.url}?key={KEY}", KEY):
-            shell().llmUrl.text = address
+            shell().settings.llmUrl.text = address
             press(panel.rewording.button)
             assert "server's address" in panel.message.text and KEY not in panel.message.text + settingsFile()
     assert len(stub.requests) == 1 and slicer.util.saveScene(str(scene))

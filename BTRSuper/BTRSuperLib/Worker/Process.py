@@ -11,7 +11,7 @@ from pathlib import Path
 import qt
 
 import slicer
-from BTRSuperLib.Requirements import MODULE_FOLDER
+from BTRSuperLib.Setup.Requirements import MODULE_FOLDER
 
 LOG_LINES = 60
 STOP_MS = 2000

@@ -12,11 +12,11 @@ from btrsuper.errors import InputError
 from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.volume import Grid
 from btrsuper.schema.terms import Scan
-from BTRSuperLib import Geometry, Segments
-from BTRSuperLib.Geometry import Node
+from BTRSuperLib.Scene import Geometry, Masks
+from BTRSuperLib.Scene.Nodes import Node
 
 ABANDONED_AFTER_S = 3600
-_LABEL_REMEDY = f"load it as a segmentation and {Segments.NAMING}"
+_LABEL_REMEDY = f"load it as a segmentation and {Masks.NAMING}"
 
 
 class WorkerError(RuntimeError):
@@ -46,7 +46,7 @@ class Job:
             self._name(path, node)
 
     def addMask(self, node: Node) -> None:
-        mask = self.request["mask"] = Segments.send(node, self.folder)
+        mask = self.request["mask"] = Masks.send(node, self.folder)
         for key in mask.keys() & {"origin", "file"}:
             self._name(Path(mask[key]), node)
 

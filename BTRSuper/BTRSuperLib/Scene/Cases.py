@@ -6,10 +6,10 @@ from typing import Any
 import vtk
 
 import slicer
-from BTRSuperLib import Midline, Views
-from BTRSuperLib.Case import FORMAT, FORMAT_ATTRIBUTE, Case
-from BTRSuperLib.Geometry import Node
-from BTRSuperLib.Studies import Inputs, nodesOfClass
+from BTRSuperLib.Scene import Midline, Views
+from BTRSuperLib.Scene.Case import FORMAT, FORMAT_ATTRIBUTE, Case
+from BTRSuperLib.Scene.Inputs import Inputs
+from BTRSuperLib.Scene.Nodes import Node, nodesOfClass
 
 Defer = Callable[[Callable[[], None]], None]  # runs a function soon, once the present burst of events is over
 Observers = dict[tuple[Node, int], Callable[..., None]]

@@ -6,7 +6,7 @@ from scipy import ndimage
 from vtk.util import numpy_support
 
 from btrsuper.imaging.volume import Grid, Volume
-from BTRSuperLib.Geometry import fillImage
+from BTRSuperLib.Scene.Geometry import fillImage
 
 SIGNAL = "Signal"
 SPACING_MM, MARGIN_MM, BLUR_MM = 1.5, 8, 2.5

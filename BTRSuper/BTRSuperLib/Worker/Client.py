@@ -8,9 +8,9 @@ import qt
 
 import slicer
 from btrsuper.worker import Message
-from BTRSuperLib import Settings
-from BTRSuperLib.Process import Process
-from BTRSuperLib.Requirements import missing
+from BTRSuperLib.Setup import Settings
+from BTRSuperLib.Setup.Requirements import missing
+from BTRSuperLib.Worker.Process import Process
 
 POLL_MS = 20
 NOT_INSTALLED = "PyTorch is not installed yet; open the BTRSuper module and press Install."

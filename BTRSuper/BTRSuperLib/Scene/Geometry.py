@@ -1,7 +1,5 @@
-"""From volume nodes to the engine's world RAS volumes, parent transforms included, and whether either has changed."""
+"""From volume nodes to the engine's world RAS volumes, parent transforms included."""
 
-import zlib
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,13 +9,7 @@ from vtk.util import numpy_support
 import slicer
 from btrsuper.errors import InputError
 from btrsuper.imaging.volume import Grid, Volume
-
-Node = Any  # MRML classes have no type stubs
-Fingerprint = dict[str, Any]  # "voxels": a checksum; "place": world positions of a lattice of 27 voxels
-
-PLACE_TOLERANCE_MM = 0.01  # wider than the rounding in a saved scene
-CHECKSUMS_KEPT = 256
-_checksums: dict[tuple[int, ...], int] = {}
+from BTRSuperLib.Scene.Nodes import Node
 
 
 def asArray(matrix: Any) -> np.ndarray:
@@ -46,6 +38,12 @@ def fillImage(image: Any, array: np.ndarray, start: tuple[int, ...] = (0, 0, 0))
         [int(end) for first, size in zip(start, array.shape, strict=True) for end in (first, first + size - 1)]
     )
     image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(array.ravel(order="F"), deep=True))
+    return image
+
+
+def orientedImage(array: np.ndarray, start: tuple[int, ...], affine: np.ndarray) -> Any:
+    image = fillImage(slicer.vtkOrientedImageData(), array, start)
+    image.SetGeometryFromImageToWorldMatrix(asMatrix(affine))
     return image
 
 
@@ -97,40 +95,3 @@ def fillVolume(node: Node, volume: Volume) -> None:
     node.SetIJKToRASMatrix(asMatrix(volume.affine))
     node.SetAndObserveImageData(fillImage(vtk.vtkImageData(), volume.array))
     node.CreateDefaultDisplayNodes()
-
-
-def place(grid: Grid, node: Node) -> list[list[float]]:
-    """Where a grid of the node lies in the world. Slicer reverses K in a left-handed grid when it loads one."""
-    steps = [np.linspace(0, size - 1, 3) for size in grid.shape]
-    if np.linalg.det(grid.affine) < 0:
-        steps[2] = steps[2][::-1]
-    transform = toWorld(node)
-    return [list(transform.TransformPoint(*point)) for point in grid.to_mm(list(product(*steps)))]
-
-
-def fingerprint(volume: Volume, node: Node, version: tuple[int, ...]) -> Fingerprint:
-    """The same after saving and loading. `version` differs whenever the voxels may, which spares reading them."""
-    leftHanded = bool(np.linalg.det(volume.affine) < 0)
-    key = (*version, leftHanded)
-    if key not in _checksums:
-        if len(_checksums) >= CHECKSUMS_KEPT:
-            _checksums.clear()
-        slices = volume.array.T[::-1] if leftHanded else volume.array.T
-        _checksums[key] = zlib.crc32(np.ascontiguousarray(slices).data)
-    return {"voxels": _checksums[key], "place": np.round(place(volume.grid, node), 4).tolist()}
-
-
-def volumeFingerprint(node: Node) -> Fingerprint:
-    return fingerprint(localVolume(node), node, (node.GetImageData().GetMTime(),))
-
-
-def samePlace(one: list[list[float]], other: list[list[float]]) -> bool:
-    return bool(np.abs(np.subtract(one, other)).max() <= PLACE_TOLERANCE_MM)
-
-
-def sameVoxels(one: dict[str, Fingerprint], other: dict[str, Fingerprint]) -> bool:
-    return one.keys() == other.keys() and all(one[key]["voxels"] == other[key]["voxels"] for key in one)
-
-
-def same(one: dict[str, Fingerprint], other: dict[str, Fingerprint]) -> bool:
-    return sameVoxels(one, other) and all(samePlace(one[key]["place"], other[key]["place"]) for key in one)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import qt
 
 import slicer
-from BTRSuperLib.Geometry import Node
+from BTRSuperLib.Scene.Nodes import Node
 
 LABEL_STYLE = "QLabel { color: white; background: transparent; font-weight: bold; padding: 1px 3px; }"
 

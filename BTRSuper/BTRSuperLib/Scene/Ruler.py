@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from btrsuper.schema.result import Midline
-from BTRSuperLib.Geometry import Node
+from BTRSuperLib.Scene.Nodes import Node
 
 TOLERANCE_MM = 0.06  # a result rounds its points to 0.1 mm
 

@@ -9,9 +9,9 @@ import vtk
 import slicer
 from btrsuper.research.review.answers import CaseAnswers, Ends, Shift, ShiftKind
 from btrsuper.schema.result import Midline
-from BTRSuperLib import Ruler
-from BTRSuperLib.Geometry import Node
-from BTRSuperLib.Review.CaseNodes import keepPrivate, remove
+from BTRSuperLib.ReaderStudy.CaseNodes import keepPrivate, remove
+from BTRSuperLib.Scene import Ruler
+from BTRSuperLib.Scene.Nodes import Node
 
 LINE = "vtkMRMLMarkupsLineNode"
 OTHER_COLOUR = (0.45, 1.0, 1.0)

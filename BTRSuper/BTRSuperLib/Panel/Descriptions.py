@@ -1,78 +1,21 @@
-"""The result as rows for the reader, in the panel and in table nodes alike."""
+"""Parts of a result in plain words, for the panes under the Findings and the tables."""
 
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import vtk
 from pydantic_core import to_jsonable_python
 
 from btrsuper.findings.phrases import Sentence
 from btrsuper.outputs.tables import value_text
 from btrsuper.schema.result import Feature, Lesion, Result
 from btrsuper.schema.terms import Status
-from btrsuper.schema.vasari import FEATURES, NO, NONE, YES
-from BTRSuperLib.Geometry import Node
+from btrsuper.schema.vasari import FEATURES, NO, YES
+from BTRSuperLib.Scene.Tables import millilitres
 
-Row = dict[str, str]
-LESION_COLUMNS = ("Lesion", "Side", "Location", "AP × TV × CC (mm)", "Core (mL)", "Whole (mL)", "RANO (mm)", "Status")
 _POINTS = {"ruler", "point", "centre", "longest_ends", "perpendicular_ends"}
 _UNITS = {"mm": "mm", "ml": "mL", "percent": "%"}
 _ACRONYMS = {"ap": "AP", "tv": "TV", "cc": "CC", "rano": "RANO", "edema": "oedema"}
-
-
-def lesionRows(result: Result) -> list[Row]:
-    rows = []
-    for number, lesion in enumerate(result.lesions or [], 1):
-        size, rano = lesion.size_mm, lesion.rano
-        diameters = f"{rano.longest_mm:.0f} × {rano.perpendicular_mm:.0f}" if rano else ""
-        cells = (
-            str(number),
-            str(lesion.side or ""),
-            str(lesion.location or ""),
-            f"{size.ap:.0f} × {size.tv:.0f} × {size.cc:.0f}" if size else "",
-            _millilitres(lesion.volumes_ml.core),
-            _millilitres(lesion.volumes_ml.whole),
-            diameters + " (not measurable)" * bool(rano and not lesion.rano_measurable),
-            str(lesion.status),
-        )
-        rows.append(dict(zip(LESION_COLUMNS, cells, strict=True)))
-    return rows
-
-
-def ventricleFeatures(result: Result) -> dict[str, Feature]:
-    """The ventricles' three judgements, under the keys that override them."""
-    ventricles = result.ventricles
-    horns = [horn for horn in ventricles.horns if horn.effaced]
-    effaced = [f"{horn.side} {horn.horn}" for horn in horns] + ["fourth ventricle"] * bool(ventricles.fourth_effaced)
-    values: dict[str, Any] = {"effaced": effaced or [NONE] if ventricles.horns else None}
-    for key in ("asymmetric", "enlarged"):
-        values[key] = None if getattr(ventricles, key) is None else YES if getattr(ventricles, key) else NO
-    volumes = {key: ml for key in ("left_ml", "right_ml") if (ml := getattr(ventricles, key)) is not None}
-    return {
-        key: Feature(
-            value=value,
-            status=Status.EDITED if key in result.overrides else Status.MEASURED if value else Status.NOT_ASSESSED,
-            reason=ventricles.reason,
-            measurements=volumes,
-            point=next((horn.point for horn in horns + ventricles.horns), None),
-        )
-        for key, value in values.items()
-    }
-
-
-def fill(node: Node, columns: tuple[str, ...], rows: list[Row]) -> None:
-    """The node is locked: an edit there could not reach the Findings."""
-    table = vtk.vtkTable()
-    for name in columns:
-        column = vtk.vtkStringArray()
-        column.SetName(name)
-        for row in rows:
-            column.InsertNextValue(row[name])
-        table.AddColumn(column)
-    node.SetAndObserveTable(table)
-    node.SetUseColumnTitleAsColumnHeader(True)
-    node.SetLocked(True)
 
 
 def basis(sentence: Sentence, result: Result) -> list[str]:
@@ -95,7 +38,7 @@ def lesionDetails(lesion: Lesion) -> list[str]:
     """What the table has no room for, one to a line."""
     volumes = lesion.volumes_ml
     parts = (volumes.enhancing, volumes.enclosed_necrosis, volumes.non_enhancing, volumes.edema)
-    enhancing, necrosis, solid, edema = (_millilitres(part, " mL") for part in parts)
+    enhancing, necrosis, solid, edema = (millilitres(part, " mL") for part in parts)
     reach = [f"{part.side} {part.name} {part.volume_ml:.1f} mL" for part in (*lesion.lobes, *lesion.deep_structures)]
     lines = [
         f"Enhancing {enhancing}, enclosed necrosis {necrosis}, non-enhancing {solid}, T2/FLAIR hyperintensity {edema}.",
@@ -119,10 +62,6 @@ def totals(result: Result) -> str:
         f"In all {volumes.whole:.1f} mL: enhancing {volumes.enhancing:.1f}, necrotic or non-enhancing "
         f"{volumes.necrosis:.1f}, T2/FLAIR hyperintensity {volumes.edema:.1f}."
     )
-
-
-def _millilitres(volume: float | None, unit: str = "") -> str:
-    return Status.NOT_ASSESSED.value if volume is None else f"{volume:.1f}{unit}"
 
 
 def described(value: Any) -> str:

@@ -18,11 +18,11 @@ from btrsuper.formats.nifti import read_nifti
 from btrsuper.imaging.volume import Volume
 from btrsuper.research.review.study import MIDLINES, TUMOUR, StudyCase, image_name
 from btrsuper.schema.terms import CORE, SCANS, Scan
-from BTRSuperLib import Geometry, Midline, Segments
-from BTRSuperLib.Case import ROLES
-from BTRSuperLib.Geometry import Node
-from BTRSuperLib.Review.Cutaway import SIGNAL, Cutaway, painted
-from BTRSuperLib.Views import NO_VIEW
+from BTRSuperLib.ReaderStudy.Cutaway import SIGNAL, Cutaway, painted
+from BTRSuperLib.Scene import Geometry, Midline, Segments
+from BTRSuperLib.Scene.Case import ROLES
+from BTRSuperLib.Scene.Nodes import Node
+from BTRSuperLib.Scene.Views import NO_VIEW
 
 OVERLAYS = ("segmentation", "idealMidline", "patientMidline")
 

@@ -12,14 +12,14 @@ import qt
 
 import slicer
 from btrsuper.errors import InputError
-from BTRSuperLib import Requirements
-from BTRSuperLib.Installer import FAILED
 from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.Shell import WIDTH_CHARACTERS
 from BTRSuperLib.Panel.Widgets import Widget
+from BTRSuperLib.Setup import Requirements
+from BTRSuperLib.Setup.Installer import FAILED
 
 if TYPE_CHECKING:
-    from BTRSuperLib.Review.ReviewPanel import ReviewPanel
+    from BTRSuperLib.ReaderStudy.ReviewPanel import ReviewPanel
 
 LAST_FOLDER = "BTRSuperReview/folder"
 WELCOME = (
@@ -67,9 +67,9 @@ class Entrance:
         case, self._resume = self._resume, None
         if self.panel or not self._ready():
             return
-        from BTRSuperLib.Review.Logic import ReviewLogic
-        from BTRSuperLib.Review.ReviewPanel import ReviewPanel
-        from BTRSuperLib.Review.ViewWidgets import dress
+        from BTRSuperLib.ReaderStudy.Logic import ReviewLogic
+        from BTRSuperLib.ReaderStudy.ReviewPanel import ReviewPanel
+        from BTRSuperLib.ReaderStudy.ViewWidgets import dress
 
         try:
             if not self.folder.currentPath:

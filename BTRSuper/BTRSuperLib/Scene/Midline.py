@@ -11,8 +11,9 @@ import slicer
 from btrsuper.imaging.volume import transform
 from btrsuper.schema.result import ALARM_SHIFT_MM, Result
 from btrsuper.schema.terms import Direction
-from BTRSuperLib.Geometry import Node, asArray
-from BTRSuperLib.Segments import colour
+from BTRSuperLib.Scene.Geometry import asArray
+from BTRSuperLib.Scene.Nodes import Node
+from BTRSuperLib.Scene.Segments import colour
 
 MakeNode = Callable[[str], Node]  # a case's node in that role, added if there is none
 SHIFT, RIGHTWARD, MEASURED = "Shift (mm)", "Rightward shift (mm)", "Measured"

@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-MODULE_FOLDER = Path(__file__).resolve().parent.parent
+MODULE_FOLDER = Path(__file__).resolve().parents[2]
 REQUIREMENTS = MODULE_FOLDER / "Resources" / "requirements.txt"
 WORKER_ONLY = ("highdicom", "openai", "torch", "safetensors")
 _found: set[Requirement] = set()

@@ -16,11 +16,13 @@ from btrsuper.language.rewording import document_with
 from btrsuper.outputs.tables import vasari_rows
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import SCANS, Scan, Sequence, Status
-from BTRSuperLib import Geometry, Ruler, Segments, Tables
-from BTRSuperLib.Draft import Draft
-from BTRSuperLib.Geometry import Fingerprint, Node
-from BTRSuperLib.Midline import shiftText
-from BTRSuperLib.Studies import ALIGNED, Inputs
+from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Ruler, Tables
+from BTRSuperLib.Scene.Draft import Draft
+from BTRSuperLib.Scene.Fingerprints import Fingerprint
+from BTRSuperLib.Scene.Inputs import Inputs
+from BTRSuperLib.Scene.Midline import shiftText
+from BTRSuperLib.Scene.Nodes import Node
+from BTRSuperLib.Scene.Studies import ALIGNED
 
 FORMAT = 1
 FORMAT_ATTRIBUTE = "BTRSuper.Format"
@@ -135,20 +137,20 @@ class Case:
         """Judged on content, so that undoing an edit makes the results current again."""
         try:
             images, made = imageFingerprints(self.inputs), self.stored("images") or {}
-            if not self.segmentation or not Geometry.sameVoxels(images, made):
+            if not self.segmentation or not Fingerprints.sameVoxels(images, made):
                 return Staleness.REPLACED
-            if not Geometry.same(images, made):
-                own = Geometry.volumeFingerprint(self.inputs.reference)["place"]
+            if not Fingerprints.same(images, made):
+                own = Fingerprints.volumeFingerprint(self.inputs.reference)["place"]
                 return (
                     Staleness.MOVED
-                    if Geometry.samePlace(Segments.place(self.segmentation), own)
+                    if Fingerprints.samePlace(Masks.place(self.segmentation), own)
                     else Staleness.REPLACED
                 )
-            if self.inputs.mask and not Geometry.same(Segments.fingerprints(self.inputs.mask), self.stored("given")):
+            if self.inputs.mask and not Fingerprints.same(Masks.fingerprints(self.inputs.mask), self.stored("given")):
                 return Staleness.REPLACED
             if self.result and not self.registeredTo(images):
                 return Staleness.MOVED
-            if self.result and not Geometry.same(Segments.fingerprints(self.segmentation), self.stored("measured")):
+            if self.result and not Fingerprints.same(Masks.fingerprints(self.segmentation), self.stored("measured")):
                 return Staleness.EDITED
         except InputError:
             return Staleness.REPLACED
@@ -157,11 +159,11 @@ class Case:
     @property
     def segmentationEdited(self) -> bool:
         made = self.stored("segmented") or {}
-        return bool(self.segmentation) and not Geometry.same(Segments.fingerprints(self.segmentation), made)
+        return bool(self.segmentation) and not Fingerprints.same(Masks.fingerprints(self.segmentation), made)
 
     def registeredTo(self, images: dict[str, Fingerprint]) -> bool:
         """Whether the stored registration, and the result's points, are of these images where they now lie."""
-        return Geometry.same(images, self.stored("registered") or {})
+        return Fingerprints.same(images, self.stored("registered") or {})
 
     def override(self, changes: Mapping[str, Any]) -> Result:
         """As `btrsuper.override`: {"F16": "no"} sets a value and {"F16": None} restores it. Everything follows."""
@@ -305,4 +307,4 @@ class Case:
 
 
 def imageFingerprints(inputs: Inputs) -> dict[str, Fingerprint]:
-    return {name.value: Geometry.volumeFingerprint(node) for name, node in inputs.images.items()}
+    return {name.value: Fingerprints.volumeFingerprint(node) for name, node in inputs.images.items()}

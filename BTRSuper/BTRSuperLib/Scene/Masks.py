@@ -1,4 +1,4 @@
-"""Segmentation nodes: writing the engine's labels into one, and reading any one back for the engine."""
+"""Reading any segmentation node or label volume back, for the engine."""
 
 import re
 from contextlib import suppress
@@ -13,87 +13,34 @@ from btrsuper.errors import InputError
 from btrsuper.formats.labels import parse_label_map
 from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.volume import Grid, Volume
-from btrsuper.outputs.page import COLOURS
-from btrsuper.schema.labels import LabelScheme
-from btrsuper.schema.result import Volumes
 from btrsuper.schema.terms import Detail, Tissue
-from BTRSuperLib import Geometry
-from BTRSuperLib.Geometry import Fingerprint, Node
-from BTRSuperLib.Studies import fileOf
+from BTRSuperLib.Scene import Fingerprints, Geometry
+from BTRSuperLib.Scene.Fingerprints import Fingerprint
+from BTRSuperLib.Scene.Nodes import Node
+from BTRSuperLib.Scene.Origins import fileOf
+from BTRSuperLib.Scene.Segments import GEOMETRY, LABELMAP
 
 # A segment means what its name says, by the engine's own reading of label names.
 NAMING = "name each segment “necrosis”, “edema”, “enhancing” or “ignore”, or a single one “tumour”, in Segment Editor"
-_LESION = "52988006^Lesion"
-_SNOMED = {Tissue.NECROSIS: "6574001^Necrosis", Tissue.EDEMA: "79654002^Edema", Tissue.ENHANCING: "4147007^Mass"}
-_TERMINOLOGY = (
-    "Segmentation category and type - 3D Slicer General Anatomy list~SCT^49755003^Morphologically Altered Structure"
-    "~SCT^{}~^^~Anatomic codes - DICOM master list~SCT^12738006^Brain~^^"
-)
-_OPACITY_3D = {Tissue.NECROSIS: 1.0, Tissue.EDEMA: 0.25, Tissue.ENHANCING: 0.7}
-_LABELMAP, _GEOMETRY = "Binary labelmap", "Reference image geometry"
 WARP_MARGIN = 4  # voxels
 SEGMENTS_KEPT = 32
 _extracted: dict[tuple[int, int], Volume | None] = {}
 
 
-def colour(name: str) -> tuple[float, ...]:
-    """One of the report's colours, so that the views and the export agree."""
-    return tuple(channel / 255 for channel in bytes.fromhex(COLOURS[name].removeprefix("#")))
-
-
-def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, parent: Node, detail: Detail) -> None:
-    """Replace the segments by `labels`, a box from `start` in `grid`, which lies under the transform `parent`."""
-    segmentation, affine = node.GetSegmentation(), Geometry.asMatrix(grid.affine)
-    labelmap = _orientedImage(labels, start, grid.affine)
-    extent = [end for size in grid.shape for end in (0, size - 1)]
-    node.CreateDefaultDisplayNodes()
-    display, modifying = node.GetDisplayNode(), node.StartModify()
-    segmentation.RemoveAllSegments()
-    node.SetAndObserveTransformNodeID(parent.GetID() if parent else None)
-    segmentation.SetSourceRepresentationName(_LABELMAP)
-    segmentation.SetConversionParameter(
-        _GEOMETRY, slicer.vtkSegmentationConverter.SerializeImageGeometry(affine, extent)
-    )
-    segmentation.SetConversionParameter("Conversion method", "1")  # surface nets keep up with a brush
-    segmentation.SetConversionParameter("SurfaceNets smoothing", "1")
-    for tissue, name in sorted(LabelScheme(detail).names.items()):
-        segment, key = slicer.vtkSegment(), tissue.name.lower()
-        segment.SetName(name[0].upper() + name[1:])
-        segment.SetColor(*colour(key))
-        code = _LESION if detail is Detail.WHOLE else _SNOMED[tissue]
-        segment.SetTag(segment.GetTerminologyEntryTagName(), _TERMINOLOGY.format(code))
-        segment.SetLabelValue(tissue.value)
-        segment.AddRepresentation(_LABELMAP, labelmap)
-        segmentation.AddSegment(segment, key)
-    node.CreateClosedSurfaceRepresentation()
-    node.EndModify(modifying)
-    for tissue in LabelScheme(detail).names:
-        display.SetSegmentOpacity3D(tissue.name.lower(), _OPACITY_3D[tissue])
-    display.SetOpacity2DFill(0.15)
-
-
-def codeCore(node: Node, volumes: Volumes) -> None:
-    """Core that does not enhance is coded as necrosis only where most of it is enclosed by enhancement."""
-    segment = node.GetSegmentation().GetSegment(Tissue.NECROSIS.name.lower())
-    if segment and segment.GetName().lower() == LabelScheme().names[Tissue.NECROSIS]:
-        like = Tissue.NECROSIS if volumes.mostly_necrotic else Tissue.ENHANCING
-        segment.SetTag(segment.GetTerminologyEntryTagName(), _TERMINOLOGY.format(_SNOMED[like]))
-
-
 def place(node: Node) -> list[list[float]]:
     """Where the grid that the segmentation was made on now lies."""
     matrix, extent = vtk.vtkMatrix4x4(), [0] * 6
-    geometry = node.GetSegmentation().GetConversionParameter(_GEOMETRY)
+    geometry = node.GetSegmentation().GetConversionParameter(GEOMETRY)
     slicer.vtkSegmentationConverter.DeserializeImageGeometry(geometry, matrix, extent)
-    return Geometry.place(Grid(tuple(last + 1 for last in extent[1::2]), Geometry.asArray(matrix)), node)
+    return Fingerprints.place(Grid(tuple(last + 1 for last in extent[1::2]), Geometry.asArray(matrix)), node)
 
 
 def fingerprints(node: Node) -> dict[str, Fingerprint]:
     """Of a label volume, or of each segment that is not empty; names count, as they carry the meaning."""
     if not node.IsA("vtkMRMLSegmentationNode"):
-        return {"": Geometry.volumeFingerprint(node)}
+        return {"": Fingerprints.volumeFingerprint(node)}
     return {
-        f"{key} {node.GetSegmentation().GetSegment(key).GetName()}": Geometry.fingerprint(
+        f"{key} {node.GetSegmentation().GetSegment(key).GetName()}": Fingerprints.fingerprint(
             part, node, _version(node, key)
         )
         for key, part in _parts(node).items()
@@ -153,7 +100,7 @@ def _parts(node: Node) -> dict[str, Volume]:
 
 def _extract(node: Node, key: str) -> Volume | None:
     segment = node.GetSegmentation().GetSegment(key)
-    if image := segment.GetRepresentation(_LABELMAP):
+    if image := segment.GetRepresentation(LABELMAP):
         return _labelled(image, segment.GetLabelValue())  # segments share one labelmap
     image = slicer.vtkOrientedImageData()
     if not slicer.vtkSlicerSegmentationsModuleLogic.GetSegmentBinaryLabelmapRepresentation(node, key, image, False):
@@ -162,15 +109,9 @@ def _extract(node: Node, key: str) -> Volume | None:
 
 
 def _warped(part: Volume, node: Node) -> Volume | None:
-    image = _orientedImage(np.pad(part.array, WARP_MARGIN), (-WARP_MARGIN,) * 3, part.affine)
+    image = Geometry.orientedImage(np.pad(part.array, WARP_MARGIN), (-WARP_MARGIN,) * 3, part.affine)
     slicer.vtkOrientedImageDataResample.TransformOrientedImage(image, Geometry.toWorld(node))
     return _labelled(image, None)
-
-
-def _orientedImage(array: np.ndarray, start: tuple[int, ...], affine: np.ndarray) -> Any:
-    image = Geometry.fillImage(slicer.vtkOrientedImageData(), array, start)
-    image.SetGeometryFromImageToWorldMatrix(Geometry.asMatrix(affine))
-    return image
 
 
 def _labelled(image: Any, label: int | None) -> Volume | None:

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import slicer
-from BTRSuperLib import Requirements, Settings
-from BTRSuperLib.Process import Process
+from BTRSuperLib.Setup import Requirements, Settings
+from BTRSuperLib.Worker.Process import Process
 
 # Says its process id before it becomes pip, so that Cancel reaches it and not only Slicer's launcher.
 _PIP = "import os,runpy;print(os.getpid(),flush=True);runpy.run_module('pip',run_name='__main__',alter_sys=True)"

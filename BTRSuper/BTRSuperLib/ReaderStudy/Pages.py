@@ -11,8 +11,8 @@ from btrsuper.research.review.questions import OTHER, QUESTIONS, Question
 from btrsuper.research.review.study import LETTERS
 from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.Widgets import Widget
-from BTRSuperLib.Review.ChoiceBox import ChoiceBox
-from BTRSuperLib.Review.Logic import ReviewLogic
+from BTRSuperLib.ReaderStudy.ChoiceBox import ChoiceBox
+from BTRSuperLib.ReaderStudy.Logic import ReviewLogic
 
 Attempt = Callable[[Callable[[], object]], bool]  # runs a change, shows what came of it, and says if it succeeded
 

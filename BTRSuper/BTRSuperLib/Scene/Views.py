@@ -10,10 +10,11 @@ import slicer
 from btrsuper.language.mass_effect import SIGNIFICANT_SHIFT_MM
 from btrsuper.schema.result import Point
 from btrsuper.schema.terms import Sequence, Side
-from BTRSuperLib import Segments
-from BTRSuperLib.Case import Case
-from BTRSuperLib.Geometry import Node
-from BTRSuperLib.Studies import Inputs, nodesOfClass, studyKey
+from BTRSuperLib.Scene import Masks
+from BTRSuperLib.Scene.Case import Case
+from BTRSuperLib.Scene.Inputs import Inputs
+from BTRSuperLib.Scene.Nodes import Node, nodesOfClass
+from BTRSuperLib.Scene.Origins import studyKey
 
 OVERLAYS = ("segmentation", "patientMidline", "idealMidline", "ruler")
 POINTER = "BTRSuper evidence"
@@ -151,7 +152,7 @@ def frame(scene: Any, case: Case) -> None:
         jump(scene, result.lesions[0].centre)
     elif result:
         jump(scene, np.mean(result.midline.ruler, axis=0) if result.midline.ruler else centre)
-    elif not result and case.segmentation and Segments.fingerprints(case.segmentation):
+    elif not result and case.segmentation and Masks.fingerprints(case.segmentation):
         case.segmentation.GetRASBounds(bounds)
         jump(scene, np.reshape(bounds, (3, 2)).mean(axis=1))
     if result and result.midline.ruler and (result.midline.shift_mm or 0) >= SIGNIFICANT_SHIFT_MM and axialView(scene):

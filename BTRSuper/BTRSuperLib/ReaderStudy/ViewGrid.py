@@ -8,8 +8,7 @@ import numpy as np
 import vtk
 
 from btrsuper.schema.terms import SCANS, Scan
-from BTRSuperLib.Geometry import Node
-from BTRSuperLib.Studies import nodesOfClass
+from BTRSuperLib.Scene.Nodes import Node, nodesOfClass
 
 FIRST_LAYOUT = 8400  # of the ids from here on, one for each arrangement and set of scans
 VIEW_GROUP = 84  # linking stays within a group, and so leaves Slicer's own views alone

@@ -9,11 +9,11 @@ from btrsuper.errors import InputError
 from btrsuper.research.review.study import PRACTICE
 from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.Widgets import Widget
-from BTRSuperLib.Review import Keys
-from BTRSuperLib.Review.Form import Form
-from BTRSuperLib.Review.Logic import ReviewLogic
-from BTRSuperLib.Review.ReportsDock import ReportsDock
-from BTRSuperLib.Review.ViewGrid import Arrangement
+from BTRSuperLib.ReaderStudy import Keys
+from BTRSuperLib.ReaderStudy.Form import Form
+from BTRSuperLib.ReaderStudy.Logic import ReviewLogic
+from BTRSuperLib.ReaderStudy.ReportsDock import ReportsDock
+from BTRSuperLib.ReaderStudy.ViewGrid import Arrangement
 
 TOGGLES = {
     "segmentation": ("Tumour", "Alt+T", "Yellow: enhancing. Red: other core. Green: T2/FLAIR hyperintensity."),

@@ -8,10 +8,10 @@ import qt
 from btrsuper.research.review.study import LETTERS
 from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.Widgets import Widget
-from BTRSuperLib.Review import Keys
-from BTRSuperLib.Review.ChoiceBox import DIGITS, ChoiceBox
-from BTRSuperLib.Review.Logic import ReviewLogic
-from BTRSuperLib.Review.Pages import Attempt, RankingPage, RatingPage, ShiftPage
+from BTRSuperLib.ReaderStudy import Keys
+from BTRSuperLib.ReaderStudy.ChoiceBox import DIGITS, ChoiceBox
+from BTRSuperLib.ReaderStudy.Logic import ReviewLogic
+from BTRSuperLib.ReaderStudy.Pages import Attempt, RankingPage, RatingPage, ShiftPage
 
 DONE = " ✓"
 

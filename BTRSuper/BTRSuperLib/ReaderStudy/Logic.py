@@ -8,12 +8,11 @@ from typing import Any
 from btrsuper.errors import InputError
 from btrsuper.research.review.answers import CaseAnswers, Shift, ShiftKind
 from btrsuper.research.review.reading import Reading
-from BTRSuperLib import Views
-from BTRSuperLib.Geometry import Node
-from BTRSuperLib.Review.CaseNodes import OVERLAYS, CaseFiles, CaseNodes, displayNodes
-from BTRSuperLib.Review.Rulers import Rulers
-from BTRSuperLib.Review.ViewGrid import SPACE, Arrangement, OnNewView, ViewGrid
-from BTRSuperLib.Studies import nodesOfClass
+from BTRSuperLib.ReaderStudy.CaseNodes import OVERLAYS, CaseFiles, CaseNodes, displayNodes
+from BTRSuperLib.ReaderStudy.Rulers import Rulers
+from BTRSuperLib.ReaderStudy.ViewGrid import SPACE, Arrangement, OnNewView, ViewGrid
+from BTRSuperLib.Scene import Views
+from BTRSuperLib.Scene.Nodes import Node, nodesOfClass
 
 FOREIGN = ("vtkMRMLSegmentationNode", "vtkMRMLModelNode", "vtkMRMLMarkupsNode", "vtkMRMLVolumeNode")
 

@@ -1,0 +1,1 @@
+"""Slicer's end of the process in which the engine runs."""

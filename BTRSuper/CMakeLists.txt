@@ -104,6 +104,8 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/formats/discovery.py
   btrsuper/formats/identity.py
   btrsuper/formats/image_file.py
+  btrsuper/formats/in_memory.py
+  btrsuper/formats/itk_images.py
   btrsuper/formats/labels.py
   btrsuper/formats/nifti.py
   btrsuper/formats/nrrd.py
@@ -240,14 +242,17 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/schema/vasari.py
   btrsuper/segmentation/__init__.py
   btrsuper/segmentation/detail.py
+  btrsuper/segmentation/digest.py
   btrsuper/segmentation/inputs.py
   btrsuper/segmentation/models.py
   btrsuper/segmentation/network.py
   btrsuper/segmentation/nnunet/__init__.py
   btrsuper/segmentation/nnunet/folder.py
+  btrsuper/segmentation/nnunet/layout.py
   btrsuper/segmentation/nnunet/network.py
   btrsuper/segmentation/nnunet/plans.py
   btrsuper/segmentation/nnunet/prediction.py
+  btrsuper/segmentation/outcome.py
   btrsuper/segmentation/prediction.py
   btrsuper/segmentation/weights.py
   btrsuper/simulation/__init__.py

@@ -8,6 +8,8 @@ import torch
 
 CLASSES = {"labels": {"background": 0, "edema": 1, "non-enhancing tumor": 2, "enhancing tumour": 3}}
 REGIONS = {"labels": {"background": 0, "WT": [1, 2, 3], "TC": [2, 3], "ET": 3}, "regions_class_order": [1, 2, 3]}
+CLASSES_AND_CAVITY = {"labels": CLASSES["labels"] | {"resection cavity": 4}}
+REGIONS_AND_CAVITY = {"labels": REGIONS["labels"] | {"RC": [4]}, "regions_class_order": [1, 2, 3, 4]}
 TO_OURS = np.array([0, 2, 1, 3])
 CHANNELS = {"0": "t1c", "1": "t1n", "2": "t2f", "3": "t2w"}
 
@@ -52,9 +54,10 @@ def write_folder(folder, outputs=CLASSES, residual=False, folds=1, transpose=(0,
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "plans.json").write_text(json.dumps(plans))
     (folder / "dataset.json").write_text(json.dumps({"channel_names": channels, "file_ending": ".nii.gz", **outputs}))
+    count = len(outputs.get("regions_class_order", outputs["labels"]))
     for fold in range(folds):
         torch.manual_seed(fold)
-        network = building.get_network_from_plans(kind, layers, named, len(channels), 3 if outputs is REGIONS else 4)
+        network = building.get_network_from_plans(kind, layers, named, len(channels), count)
         for parameter in network.parameters():
             parameter.data += 0.1 * torch.randn_like(parameter)
         (folder / f"fold_{fold}").mkdir()

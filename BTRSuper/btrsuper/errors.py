@@ -11,6 +11,7 @@ class Code(StrEnum):
     NO_SCANS = "no-scans"  # nothing was given, or nothing was recognised
     SEVERAL_CANDIDATES = "several-candidates"  # for the scan or mask that is the error's subject
     UNCLEAR_LABELS = "unclear-labels"
+    BAD_WEIGHTS = "bad-weights"
     DAMAGED = "damaged"  # a stored file is missing or cannot be read
     NEWER_FORMAT = "newer-format"
     BAD_EDIT = "bad-edit"

@@ -68,7 +68,7 @@ def main() -> None:
     print(f"{'':24}", *(f"{name:>10}" for name in REGIONS))
     for example in find_examples([options.root]):
         head, true, _ = read_example(example, None)
-        found = model.segment(degrade(head, options.sequences, options.slices_mm), choose_device())
+        found = model.predict(degrade(head, options.sequences, options.slices_mm), choose_device()).labels
         rows.append({name: scores for scorer in scorers for name, scores in scorer(found, true).items()})
         print(f"{example.folder.name:24}", *(f"{score:10.3f}" for score in rows[-1]["Dice"]), flush=True)
     for name in rows[0]:

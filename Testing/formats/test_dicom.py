@@ -42,6 +42,12 @@ def test_any_plane_and_direction_of_scanning_gives_the_same_volume(tmp_path_fact
     assert_is_the_volume(read_image(saved(slices_of(reoriented(VOLUME, like)), tmp_path_factory.mktemp("größe 脳"))))
 
 
+@pytest.mark.parametrize(("stated", "expected"), [(2.5, 2.5), (None, 3), (0, 3)])
+def test_a_series_knows_its_study_and_its_slices(tmp_path, stated, expected):
+    image = read_image(series(tmp_path, "t1", SliceThickness=stated, StudyInstanceUID="1.2.3"))
+    assert image.study_uid == "1.2.3" and image.slice_mm == pytest.approx(expected, abs=1e-3)
+
+
 def test_cosines_that_differ_in_the_eighth_digit_and_second_copies_change_nothing(tmp_path):
     datasets = slices_of(VOLUME)
     for k, one in enumerate(datasets):

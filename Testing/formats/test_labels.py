@@ -27,8 +27,9 @@ def test_label_4_is_enhancement(tmp_path, numbers):
     [((2, 1, 3), "swapped"), ((4, 2, 3), "both labels 3 and 4"), ((1, 2, 7), "label 7")],
 )
 def test_an_ambiguous_mask_is_refused(tmp_path, numbers, cause):
-    with pytest.raises(InputError, match=f"seg.nii.*{cause}.*--labels"):
+    with pytest.raises(InputError, match=f"seg.nii.*{cause}.*--labels") as refused:
         read(tmp_path, numbers)
+    assert refused.value.code == "unclear-labels" and "--labels" not in refused.value.cause
 
 
 @pytest.mark.parametrize(("number", "labels"), [(1, None), (255, None), (7, "7=tumour")])
@@ -38,6 +39,23 @@ def test_a_binary_mask_is_one_undivided_outline(tmp_path, number, labels):
     assert mask.detail == "undivided" and np.array_equal(mask.array > 0, TRUE.array > 0)
     with pytest.raises(InputError, match="beside labels for its parts"):
         read(tmp_path, (1, 2, 2), "1=necrosis,2=tumour")
+
+
+@pytest.mark.parametrize(
+    ("labels", "description", "detail"),
+    [
+        ("1=necrosis,3=enhancing,4=cavity", "", "full"),
+        ("1=NETC,3=ET,4=RC", "", "full"),
+        ("1=necrosis,3=enhancing,4=Resection cavity", "", "full"),
+        (None, "cavity; BTRSuper automatic draft", "full"),
+        (None, "core only; cavity; synthetic; BTRSuper automatic draft", "core only"),
+    ],
+)
+def test_a_cavity_is_named_by_the_user_or_by_our_own_header(tmp_path, labels, description, detail):
+    for volume in (TRUE.with_array(np.array([0, 1, 4, 3])[TRUE.array]), TRUE.with_array(0 * TRUE.array)):
+        image = ImageFile(tmp_path / "seg.nii", volume, volume.grid, description)
+        mask = as_segmentation(image, labels and parse_label_map(labels))
+        assert mask.scheme.cavity and mask.detail == detail and np.array_equal(mask.array, volume.array)
 
 
 def test_an_interpolated_mask_is_refused(tmp_path):

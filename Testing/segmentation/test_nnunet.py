@@ -14,11 +14,20 @@ from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.resampling import shrink
 from btrsuper.preparation.head import prepare_head
 from btrsuper.schema.terms import Sequence
+from btrsuper.segmentation.digest import weights_digest
 from btrsuper.segmentation.models import load_segmenter
 from btrsuper.segmentation.nnunet import prediction
 from btrsuper.segmentation.nnunet.folder import read_model
 from btrsuper.training.fine_tuning import FineTuned
-from nnunet_folders import CLASSES, REGIONS, TO_OURS, their_predictor, write_folder
+from nnunet_folders import (
+    CLASSES,
+    CLASSES_AND_CAVITY,
+    REGIONS,
+    REGIONS_AND_CAVITY,
+    TO_OURS,
+    their_predictor,
+    write_folder,
+)
 
 FINE = {"spacing": [1, 1, 1], "patch_size": [160, 192, 160]}
 SEQUENCES = ("t1c", "t1", "flair", "t2")
@@ -51,9 +60,36 @@ def test_labels_are_those_of_nnunet_itself(head, tmp_path, monkeypatch, options,
     folder = write_folder(tmp_path, **options)
     images = np.stack([as_stored(head.images[name].array) for name in SEQUENCES])
     theirs = their_predictor(folder, mirror=mirror).predict_single_npy_array(images, {"spacing": [4, 4, 4]})
-    ours, brain = load_segmenter(folder, mirror).segment(head, CPU), as_stored(head.brain.array)
+    ours, brain = load_segmenter(folder, mirror).predict(head, CPU).labels, as_stored(head.brain.array)
     assert len(np.unique(theirs[brain])) > 2
     assert np.mean(as_stored(ours.array)[brain] == TO_OURS[theirs][brain]) > 0.998
+
+
+@pytest.mark.parametrize("outputs", [CLASSES, REGIONS, CLASSES_AND_CAVITY, REGIONS_AND_CAVITY])
+def test_probabilities_are_those_of_nnunet_itself(head, tmp_path, monkeypatch, outputs):
+    monkeypatch.setattr(prediction, "network_dtype", lambda device: torch.float32)
+    folder, brain = write_folder(tmp_path, outputs, transpose=(2, 0, 1)), as_stored(head.brain.array)
+    images = np.stack([as_stored(head.images[name].array) for name in SEQUENCES])
+    labels, theirs = their_predictor(folder).predict_single_npy_array(images, {"spacing": [4] * 3}, None, None, True)
+    if "regions_class_order" in outputs:
+        expected = [theirs[:3].max(0), theirs[1:3].max(0), *theirs[2:]]
+    else:
+        expected = [theirs[1:4].sum(0), theirs[2:4].sum(0), *theirs[3:]]
+    model = load_segmenter(folder)
+    found = model.predict(head, CPU)
+    assert model.scheme.cavity == (4 in labels[brain]) == (len(expected) == 4)
+    assert np.mean(as_stored(found.labels.array)[brain] == np.append(TO_OURS, 4)[labels][brain]) > 0.998
+    assert list(found.probabilities()) == ["whole", "core", "enhancing", "cavity"][: len(expected)]
+    for ours, true in zip(found.probabilities().values(), expected, strict=True):
+        assert ours.grid.matches(head.brain.grid) and np.allclose(as_stored(ours.array), true * brain, atol=0.01)
+
+
+def test_the_digest_follows_the_files_that_decide(tmp_path):
+    before = load_segmenter(write_folder(tmp_path)).digest
+    (tmp_path / "fold_0" / "training_log.txt").write_text("epoch 1")
+    assert weights_digest(tmp_path) == before
+    (tmp_path / "dataset.json").write_text((tmp_path / "dataset.json").read_text().replace("t1c", "T1ce"))
+    assert weights_digest(tmp_path) != before
 
 
 def test_plans_from_before_2_3_give_the_same_labels(head, tmp_path):
@@ -65,7 +101,9 @@ def test_plans_from_before_2_3_give_the_same_labels(head, tmp_path):
     settings |= {"UNet_class_name": "PlainConvUNet", "pool_op_kernel_sizes": strides}
     (folder / "plans.json").write_text(json.dumps(plans))
     after = load_segmenter(folder)
-    assert after is not before and np.array_equal(after.segment(head, CPU).array, before.segment(head, CPU).array)
+    assert after is not before and np.array_equal(
+        after.predict(head, CPU).labels.array, before.predict(head, CPU).labels.array
+    )
 
 
 def test_a_model_is_found_as_unpacked_and_by_its_fold(tmp_path):
@@ -98,7 +136,7 @@ def test_nothing_in_a_checkpoint_is_run(tmp_path):
         ({"normalization_schemes": ["CTNormalization"]}, "CTNormalization"),
         ({"channels": {"0": "MRI"}}, "the channels MRI"),
         ({"outputs": {"labels": {"background": 0, "tumour": 1}}}, "does not have oedema, core and enhancement"),
-        ({"outputs": {"labels": CLASSES["labels"] | {"resection cavity": 4}}}, "'resection cavity'"),
+        ({"outputs": {"labels": CLASSES["labels"] | {"cyst": 4}}}, "'cyst'"),
     ],
 )
 def test_what_cannot_be_run_is_named(tmp_path, options, message):

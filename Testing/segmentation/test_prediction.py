@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import nibabel as nib
@@ -8,8 +9,16 @@ from safetensors.torch import save_file
 
 from btrsuper import InputError
 from btrsuper.devices import CPU, choose_device, with_cpu_fallback
+from btrsuper.formats.study import find_sequences, read_study
+from btrsuper.imaging.segmentation import Segmentation
+from btrsuper.preparation.head import prepare_head
+from btrsuper.schema.labels import LabelScheme, Region
+from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation import prediction
+from btrsuper.segmentation.detail import as_far_as_shown
+from btrsuper.segmentation.models import load_segmenter
 from btrsuper.segmentation.weights import BUNDLED, load_weights
+from btrsuper.training.losses import dice
 from phantoms import healthy
 
 
@@ -25,7 +34,29 @@ def test_dice_on_real_studies(real_data, real_output):
 
 
 def test_a_healthy_head_has_no_tumour():
-    assert not prediction.segment(healthy()[0], load_weights(), CPU).array.any()
+    assert not load_segmenter().predict(healthy()[0], CPU).labels.array.any()
+
+
+def test_probabilities_are_nested_and_agree_with_the_labels(synthetic):
+    head = prepare_head(read_study(find_sequences(synthetic)))
+    found = load_segmenter().predict(head, CPU)
+    whole, core, enhancing = (found.probabilities()[Region(name)] for name in ("whole", "core", "enhancing"))
+    assert whole.grid.matches(head.brain.grid) and whole.array.max() <= 1
+    assert (enhancing.array <= core.array + 1e-5).all() and (core.array <= whole.array + 1e-5).all()
+    assert dice(whole.array > 0.4, found.labels.array > 0) > 0.98 and found.labels.array.any()
+
+
+def test_the_digest_of_one_file_is_its_sha256():
+    assert load_segmenter().digest == hashlib.sha256(BUNDLED.read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize("used", [tuple(Sequence), [Sequence.T1C], [Sequence.FLAIR]])
+def test_a_cavity_is_kept_whatever_the_scans_show(used):
+    head = healthy()[0]
+    labels = Segmentation(np.zeros(head.brain.grid.shape, np.uint8), head.brain.affine, LabelScheme(cavity=True))
+    assert as_far_as_shown(labels, head, used).scheme.cavity
+    labels.array[50:70, 50:70, 50:70] = 4
+    assert np.array_equal(as_far_as_shown(labels, head, used).array, labels.array)
 
 
 def test_folding_the_norms_changes_nothing():

@@ -41,6 +41,8 @@ def read_series(series: Series) -> ImageFile:
         part=series.title,
         patient=series.patient,
         series_uid=series.first.text("SeriesInstanceUID"),
+        study_uid=series.first.text("StudyInstanceUID") or None,
+        stated_slice_mm=series.slice_mm,
     )
 
 

@@ -25,6 +25,7 @@ _GROUPS = {
     "ImagePositionPatient": ("PlanePositionSequence", "ImagePositionPatient"),
     "ImageOrientationPatient": ("PlaneOrientationSequence", "ImageOrientationPatient"),
     "PixelSpacing": ("PixelMeasuresSequence", "PixelSpacing"),
+    "SliceThickness": ("PixelMeasuresSequence", "SliceThickness"),
     "RescaleSlope": ("PixelValueTransformationSequence", "RescaleSlope"),
     "RescaleIntercept": ("PixelValueTransformationSequence", "RescaleIntercept"),
     "EchoTime": ("MREchoSequence", "EffectiveEchoTime"),
@@ -113,6 +114,15 @@ class Series:
     @property
     def patient(self) -> dict[str, Any]:
         return patient_from(self.first.text)
+
+    @property
+    def slice_mm(self) -> float | None:
+        """The thickest slice, if the headers say."""
+        try:
+            stated = [frame.number("SliceThickness") for frame in self.frames]
+        except ValueError:
+            return None
+        return max((mm for mm in stated if 0 < mm < np.inf), default=None)
 
     @property
     def repeats_slices(self) -> bool:

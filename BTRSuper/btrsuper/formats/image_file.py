@@ -37,7 +37,10 @@ class ImageFile:
     part: str = ""  # which series or volume it is, where the path does not say
     patient: Mapping[str, Any] = field(default_factory=dict)  # in the fields of the result's Patient
     series_uid: str | None = None
+    study_uid: str | None = None
     segments: tuple[Segment, ...] = ()
+    stated_slice_mm: float | None = None
+    in_memory: bool = False  # then `path` only names it
 
     @classmethod
     def of(cls, path: Path, stored: Volume, **about: Any) -> "ImageFile":
@@ -46,6 +49,11 @@ class ImageFile:
             array = np.nan_to_num(array, posinf=0, neginf=0)
         stored = stored.with_array(array.astype(array.dtype.newbyteorder("="), copy=False))
         return cls(path, reoriented(stored, np.eye(4)), stored.grid, **about)
+
+    @property
+    def slice_mm(self) -> float:
+        """DICOM's slice thickness, or else the longest side of a voxel."""
+        return self.stated_slice_mm or float(self.stored_grid.spacing_mm.max())
 
     @property
     def synthetic(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from btrsuper.errors import InputError
+from btrsuper.errors import Code, InputError
 from btrsuper.formats.data_sets import data_set_table
 from btrsuper.formats.image_file import ImageFile
 from btrsuper.formats.recognition import says
@@ -20,18 +20,27 @@ from btrsuper.schema.terms import Detail, Tissue
 LabelMap = Mapping[int, Tissue | Detail]  # the one Detail is WHOLE, for an outline of the whole abnormality
 
 BRATS: LabelMap = {1: Tissue.NECROSIS, 2: Tissue.EDEMA, 3: Tissue.ENHANCING, 4: Tissue.ENHANCING}
+WITH_CAVITY: LabelMap = {**BRATS, 4: Tissue.CAVITY}
 BINARY = (1, 255)
 OVERLAP_ORDER = (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING)  # where segments overlap, the later one counts
 # The share of its surface at which a label meets normal brain. Experts' oedema has at least 0.5.
 BURIED, HALF_BURIED = 0.1, 0.4
 LABELS_REMEDY = "say what the labels mean, for example --labels 1=necrosis,2=edema,3=enhancing,4=background"
+CAVITY_NAMES = r"((resection|surgical) )?cavity( rc)?|rc"
+CAVITY_MARK = "cavity"  # in the description of our own segmentation, if its label 4 is one
 _NAMES: tuple[tuple[str, Tissue | Detail], ...] = (
     (r"background|ignore", Tissue.BACKGROUND),
     (r"o?edema|ed|snfh|.*flair.*|peritumou?ral.*", Tissue.EDEMA),
     (r"necro.*|non ?enhancing.*|ncr|net|netc|ncr net", Tissue.NECROSIS),
     (r"(gd )?enhancing.*|et", Tissue.ENHANCING),
+    (CAVITY_NAMES, Tissue.CAVITY),
     (r"whole.*|undivided.*|abnormality|tumou?r|lesion", Detail.WHOLE),
 )
+
+
+def unclear(cause: str, remedy: str = LABELS_REMEDY) -> InputError:
+    """A model's labels have a remedy of their own, which no interface's way of naming a mask's labels replaces."""
+    return InputError(cause, remedy, Code.UNCLEAR_LABELS if remedy == LABELS_REMEDY else Code.BAD_WEIGHTS)
 
 
 def parse_label_map(text: str) -> LabelMap:
@@ -39,7 +48,7 @@ def parse_label_map(text: str) -> LabelMap:
     pairs = [re.fullmatch(r"\s*(\d+)\s*[=:]\s*(.+?)\s*", part) for part in re.split("[,;]", text) if part.strip()]
     names = {int(pair[1]): pair[2] for pair in pairs if pair}
     if not names or len(names) < len(pairs):
-        raise InputError(f"--labels {text!r} is not a list of distinct number=name pairs; {LABELS_REMEDY}.")
+        raise unclear(f"--labels {text!r} is not a list of distinct number=name pairs")
     return {number: _tissue_named(name, "--labels") for number, name in names.items()}
 
 
@@ -47,40 +56,49 @@ def as_segmentation(mask: ImageFile, meanings: LabelMap | None) -> Segmentation:
     """The mask in Tissue labels: by `meanings`, its segments' names, a dataset.json near it, or as BraTS has them."""
     array, affine = mask.volume.array, mask.volume.affine
     segmentation = np.zeros(array.shape, np.uint8)
-    detail = _stated_detail(mask, meanings)
+    stated = LabelScheme() if meanings else _stated_scheme(mask)
+    if stated.cavity:
+        meanings = WITH_CAVITY
     if not array.any():
-        return Segmentation(segmentation, affine, LabelScheme(detail))
+        return Segmentation(segmentation, affine, LabelScheme(stated.detail, _names_cavity(meanings)))
     box = bounding_box(array != 0, margin=1)
     numbers = np.rint(array[box])
     if np.abs(numbers - array[box]).max() > 0.01:
         raise InputError(f"{mask.path} holds fractions, not labels; resample masks by nearest neighbour.")
     present = [int(number) for number in np.unique(numbers[numbers != 0])]
-    meanings = meanings or _segment_meanings(mask, present) or _data_set_meanings(mask.path)
+    meanings = meanings or _segment_meanings(mask, present) or _data_set_meanings(mask)
     meanings = meanings or _customary_meanings(mask.path, numbers, present)
     if unknown := [number for number in present if number not in meanings]:
-        raise InputError(f"{mask.path} has label {unknown[0]}, whose meaning is unknown; {LABELS_REMEDY}.")
-    used = {meanings[number] for number in present} - {Tissue.BACKGROUND}
+        raise unclear(f"{mask.path} has label {unknown[0]}, whose meaning is unknown")
+    used = {meanings[number] for number in present} - {Tissue.BACKGROUND, Tissue.CAVITY}
     if Detail.WHOLE in used and len(used) > 1:
-        raise InputError(f"{mask.path} has a label for a whole tumour beside labels for its parts; {LABELS_REMEDY}.")
+        raise unclear(f"{mask.path} has a label for a whole tumour beside labels for its parts")
     for number in present:
         segmentation[box][numbers == number] = Tissue.EDEMA if meanings[number] is Detail.WHOLE else meanings[number]
     if Detail.WHOLE in used:
-        return Segmentation(segmentation, affine, LabelScheme(Detail.WHOLE))
-    return Segmentation(segmentation, affine).limited_to(detail)
+        return Segmentation(segmentation, affine, LabelScheme(Detail.WHOLE, _names_cavity(meanings)))
+    return Segmentation(segmentation, affine, LabelScheme(cavity=_names_cavity(meanings))).limited_to(stated.detail)
 
 
-def _stated_detail(mask: ImageFile, meanings: LabelMap | None) -> Detail:
-    """BTRSuper's own segmentations say in their header what they do not tell apart."""
-    stated = (detail for detail in Detail if mask.description.startswith(f"{detail}; "))
-    return Detail.FULL if meanings else next(stated, Detail.FULL)
+def _stated_scheme(mask: ImageFile) -> LabelScheme:
+    """BTRSuper's own segmentations begin their header's description with marks that say what they tell apart."""
+    marks = mask.description.split("; ")[:-1]
+    return LabelScheme(next((detail for detail in Detail if detail in marks), Detail.FULL), CAVITY_MARK in marks)
+
+
+def _names_cavity(meanings: LabelMap | None) -> bool:
+    return meanings is not None and Tissue.CAVITY in meanings.values()
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[^a-z]+", " ", name.lower()).strip()
 
 
 def _tissue_named(name: str, source: object, remedy: str = LABELS_REMEDY) -> Tissue | Detail:
-    words = re.sub(r"[^a-z]+", " ", name.lower()).strip()
     for pattern, tissue in _NAMES:
-        if re.fullmatch(pattern, words):
+        if re.fullmatch(pattern, _words(name)):
             return tissue
-    raise InputError(f"{source} names a label {name!r}, which is not one tissue; {remedy}.")
+    raise unclear(f"{source} names a label {name!r}, which is not one tissue", remedy)
 
 
 def _segment_meanings(mask: ImageFile, present: list[int]) -> LabelMap | None:
@@ -92,11 +110,12 @@ def _segment_meanings(mask: ImageFile, present: list[int]) -> LabelMap | None:
     if len(segments) >= len(OVERLAP_ORDER) and all(name == f"Segment_{number}" for number, name in segments):
         return None
     named = [(number, _tissue_named(name, mask.path)) for number, name in segments]
-    return dict(sorted(named, key=lambda pair: (Tissue.BACKGROUND, *OVERLAP_ORDER, Detail.WHOLE).index(pair[1])))
+    order = (Tissue.BACKGROUND, *OVERLAP_ORDER, Detail.WHOLE, Tissue.CAVITY)
+    return dict(sorted(named, key=lambda pair: order.index(pair[1])))
 
 
-def _data_set_meanings(mask: Path) -> LabelMap | None:
-    found = data_set_table(mask, "labels")
+def _data_set_meanings(mask: ImageFile) -> LabelMap | None:
+    found = None if mask.in_memory else data_set_table(mask.path, "labels")
     return table_meanings(*found) if found else None
 
 
@@ -106,7 +125,7 @@ def table_meanings(path: Path, labels: Mapping[str, Any], remedy: str = LABELS_R
     if any(isinstance(number, list) for number, _ in pairs):
         return _region_meanings(path, pairs, remedy)
     if not all(str(number).isdecimal() for number, _ in pairs):
-        raise InputError(f"{path} has no readable table of labels; {remedy}.")
+        raise unclear(f"{path} has no readable table of labels", remedy)
     return {int(number): _tissue_named(str(name), path, remedy) for number, name in pairs}
 
 
@@ -116,8 +135,11 @@ def _region_meanings(path: Path, pairs: list[tuple[int | list[int], str]], remed
     for words, tissue in zip((".*whole.*|wt", ".*core.*|tc", ".*enhancing.*|et"), OVERLAP_ORDER, strict=True):
         regions = [numbers for numbers, name in pairs if says(name, words)]
         if len(regions) != 1:
-            raise InputError(f"{path} does not list the regions whole, core and enhancing; {remedy}.")
+            raise unclear(f"{path} does not list the regions whole, core and enhancing", remedy)
         meanings |= dict.fromkeys(np.atleast_1d(regions[0]).tolist(), tissue)
+    for numbers, name in pairs:
+        if re.fullmatch(CAVITY_NAMES, _words(name)):
+            meanings |= dict.fromkeys(np.atleast_1d(numbers).tolist(), Tissue.CAVITY)
     return meanings
 
 
@@ -125,11 +147,11 @@ def _customary_meanings(path: Path, numbers: np.ndarray, present: list[int]) -> 
     if len(present) == 1 and present[0] in BINARY:
         return {present[0]: Detail.WHOLE}
     if {3, 4} <= set(present):
-        raise InputError(f"{path} has both labels 3 and 4, so one may be a resection cavity; {LABELS_REMEDY}.")
+        raise unclear(f"{path} has both labels 3 and 4, so one may be a resection cavity")
     if 2 in present:
         exposure = _exposure(numbers, 2)
         if exposure < BURIED or (exposure < HALF_BURIED and 1 in present and exposure < _exposure(numbers, 1)):
-            raise InputError(f"{path} has label 2 inside the other labels, so 1 and 2 may be swapped; {LABELS_REMEDY}.")
+            raise unclear(f"{path} has label 2 inside the other labels, so 1 and 2 may be swapped")
     return BRATS
 
 

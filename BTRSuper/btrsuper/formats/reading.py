@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from btrsuper.formats.image_file import MIN_SLICES, SYNTHETIC_MARK, ImageFile, reoriented
+from btrsuper.formats.in_memory import read_in_memory
 from btrsuper.formats.nifti import read_nifti
-from btrsuper.formats.sources import NRRD_SUFFIXES, Channel, Source, source_at
+from btrsuper.formats.sources import NRRD_SUFFIXES, Channel, InMemory, Source, source_at
 
 __all__ = ["SYNTHETIC_MARK", "ImageFile", "read_image", "reoriented"]
 
@@ -12,6 +13,8 @@ __all__ = ["SYNTHETIC_MARK", "ImageFile", "read_image", "reoriented"]
 def read_image(source: Source, least_slices: int = MIN_SLICES) -> ImageFile:
     """SimpleITK and pydicom are imported only for the formats that need them."""
     source = source_at(source) if isinstance(source, Path) else source
+    if isinstance(source, InMemory):
+        return read_in_memory(source, least_slices)
     if isinstance(source, Channel):
         return read_nifti(source.path, least_slices, source.index)
     if not isinstance(source, Path):

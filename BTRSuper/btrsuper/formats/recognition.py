@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from btrsuper.errors import InputError
+from btrsuper.errors import Code, InputError
 from btrsuper.formats.sources import is_image
 from btrsuper.schema.terms import Modality, Sequence
 
@@ -56,5 +56,10 @@ def find_image(folder: Path, role: str) -> Path | None:
     found = sorted(path for path in images if not path.name.startswith(".") and role_of(path) == role)
     if len(found) > 1:
         names = ", ".join(path.name for path in found)
-        raise InputError(f"{folder} has {len(found)} candidates for {role} ({names}); choose one with --{role}.")
+        raise InputError(
+            f"{folder} has {len(found)} candidates for {role} ({names})",
+            f"choose one with --{role}",
+            Code.SEVERAL_CANDIDATES,
+            str(role),
+        )
     return found[0] if found else None

@@ -1,15 +1,19 @@
 """Where an image comes from, before any of its voxels are read."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
+
+from nibabel.spatialimages import SpatialImage
 
 from btrsuper.errors import InputError
 from btrsuper.formats import nifti
 
 if TYPE_CHECKING:
+    from SimpleITK import Image
+
     from btrsuper.formats.dicom_series import Series
 
 NRRD_SUFFIXES = (".nrrd", ".nhdr")
@@ -31,7 +35,37 @@ class Channel:
         return f"{self.path} (volume {self.index + 1})"
 
 
-Source: TypeAlias = "Path | Channel | Series"
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A nibabel or SimpleITK image, and what messages call it."""
+
+    image: "SpatialImage | Image"
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.name} (in memory)"
+
+
+OnDisk: TypeAlias = "Path | Channel | Series"
+Source: TypeAlias = "OnDisk | InMemory"
+Given: TypeAlias = "str | os.PathLike[str] | SpatialImage | Image | InMemory"
+
+
+def as_source(value: Given, name: str) -> Path | InMemory:
+    """What a caller gave for the scan or mask called `name`."""
+    if isinstance(value, InMemory):
+        return value
+    if isinstance(value, str | os.PathLike):
+        return Path(value).expanduser()
+    if not isinstance(value, SpatialImage):
+        from SimpleITK import Image
+
+        if not isinstance(value, Image):
+            raise InputError(
+                f"{name} is of type {type(value).__name__}, which has no place in the world; "
+                "give a path, a nibabel image or a SimpleITK image."
+            )
+    return InMemory(value, str(name))
 
 
 def is_image(path: Path) -> bool:
@@ -65,7 +99,7 @@ def series_in(files: list[Path]) -> "list[Series]":
     return gather_series(dicom)
 
 
-def source_at(path: Path) -> Source:
+def source_at(path: Path) -> OnDisk:
     """A NIfTI or NRRD file; the one series in a DICOM folder; or the series that a DICOM file belongs to."""
     if not path.exists():
         raise InputError(f"{path} does not exist; check the path.")
@@ -85,7 +119,7 @@ def source_at(path: Path) -> Source:
     return found[0]
 
 
-def listing(sources: "list[Source] | list[Series]", under: Path | None = None, most: int = 8) -> str:
+def listing(sources: Sequence[Source], under: Path | None = None, most: int = 8) -> str:
     """Sources for a message, each in a form that can be given back as an option."""
     names = [str(source).removeprefix(f"{under}{os.sep}") for source in sources[:most]]
     return ", ".join(names) + (f" and {len(sources) - most} more" if len(sources) > most else "")

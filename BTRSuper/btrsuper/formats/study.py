@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from btrsuper.errors import InputError
 from btrsuper.formats.discovery import find_sequences
-from btrsuper.formats.labels import LABELS_REMEDY, LabelMap, as_segmentation
+from btrsuper.formats.labels import LabelMap, as_segmentation, unclear
 from btrsuper.formats.reading import ImageFile, read_image
-from btrsuper.formats.sources import Source
+from btrsuper.formats.recognition import MASK
+from btrsuper.formats.sources import Given, InMemory, Source, as_source
 from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.imaging.volume import Grid
 from btrsuper.schema.terms import T1_WEIGHTED, Detail, Modality, Scan, Sequence
@@ -54,12 +55,21 @@ class Study:
 
 
 def read_study(
-    paths: Mapping[Scan, Source], mask: Path | None = None, labels: LabelMap | None = None, *, binary: bool = False
+    paths: "Mapping[Scan, Source | Given]",
+    mask: "Given | None" = None,
+    labels: LabelMap | None = None,
+    *,
+    binary: bool = False,
 ) -> Study:
     """A mask that only outlines the abnormality is refused unless `binary`: it must not pass for oedema."""
+    sources: list[Any] = [
+        value if isinstance(value, PathLike) else as_source(value, name) for name, value in paths.items()
+    ]
+    outline = None if mask is None else as_source(mask, MASK)
     with ThreadPoolExecutor() as pool:
-        images = pool.map(read_image, paths.values())
-        segmentation = as_segmentation(read_image(mask, least_slices=1), labels) if mask else None
+        images = pool.map(read_image, sources)
+        segmentation = as_segmentation(read_image(outline, least_slices=1), labels) if outline else None
     if segmentation and segmentation.detail is Detail.WHOLE and not binary:
-        raise InputError(f"{mask} has only one label, which could be any part of a tumour; {LABELS_REMEDY}.")
-    return Study(dict(zip(paths, images, strict=True)), segmentation, mask)
+        raise unclear(f"{outline} has only one label, which could be any part of a tumour")
+    mask_path = Path(str(outline)) if isinstance(outline, InMemory) else outline
+    return Study(dict(zip(paths, images, strict=True)), segmentation, mask_path)

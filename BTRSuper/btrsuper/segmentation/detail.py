@@ -20,18 +20,25 @@ NORMAL_SIGNAL, SPREAD_PERCENTILES = (0.86, 1.14), (10, 90)
 
 
 def as_far_as_shown(labels: Volume, head: Head, used: Collection[Sequence] = tuple(Sequence)) -> Segmentation:
-    """The network guesses every label from any scans. A guess at what none of those it `used` shows is dropped."""
-    abnormal = labels.array > 0
+    """The network guesses every label from any scans. A guess at what none of those it `used` shows is dropped.
+
+    A cavity is kept as it is. The scheme knows of cavities if the labels hold one, or come with a scheme that does.
+    """
+    cavity = labels.array == Tissue.CAVITY
+    knows_cavity = bool(cavity.any()) or (isinstance(labels, Segmentation) and labels.scheme.cavity)
+    array = labels.array * ~cavity
+    abnormal = array > 0
     partial = [name for name, share in head.coverage().items() if share < WHOLE_BRAIN and abnormal.any()]
     blind = [name for name in partial if np.mean(head.images[name].array[abnormal] > 0) < LEAST_SEEN]
-    detail, array = Detail.shown_by((head.images.keys() & used) - set(blind)), labels.array
+    detail = Detail.shown_by((head.images.keys() & used) - set(blind))
     if detail is Detail.CORE:
         array = _standing_out(array * (array != Tissue.EDEMA), head.images[Sequence.T1C].array)
     elif detail is Detail.WHOLE:
         pieces, _ = ndimage.label(abnormal, NEIGHBOURS_26)
         large = np.bincount(pieces[abnormal], minlength=1) * labels.grid.voxel_ml >= LEAST_CORELESS_ML
         array = large[pieces] * np.uint8(Tissue.EDEMA)
-    return Segmentation(array, labels.affine, LabelScheme(detail))
+    array[cavity] = Tissue.CAVITY
+    return Segmentation(array, labels.affine, LabelScheme(detail, knows_cavity))
 
 
 def _standing_out(core: np.ndarray, t1c: np.ndarray) -> np.ndarray:

@@ -7,31 +7,26 @@ from pathlib import Path
 
 import torch
 
-from btrsuper.imaging.volume import Volume
 from btrsuper.preparation.head import Head
+from btrsuper.schema.labels import LabelScheme
 from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation import prediction
+from btrsuper.segmentation.digest import BUNDLED, weight_files, weights_digest
 from btrsuper.segmentation.nnunet import is_nnunet
 from btrsuper.segmentation.nnunet import prediction as nnunet_prediction
-from btrsuper.segmentation.nnunet.folder import find_checkpoints, read_model
-from btrsuper.segmentation.nnunet.plans import DATA_SET, PLANS
-from btrsuper.segmentation.weights import BUNDLED, load_weights
+from btrsuper.segmentation.nnunet.folder import read_model
+from btrsuper.segmentation.outcome import Prediction
+from btrsuper.segmentation.weights import load_weights
 
 
 @dataclass(frozen=True)
 class Segmenter:
-    """`sequences` are the ones that it looks at."""
+    """`sequences` are the ones that it looks at, and `digest` is that of its files."""
 
-    segment: Callable[[Head, torch.device], Volume]
-    sequences: tuple[Sequence, ...] = tuple(Sequence)
-
-
-def weight_files(weights: Path) -> list[Path]:
-    """The files that decide the segmentation."""
-    if not is_nnunet(weights):
-        return [weights]
-    checkpoints = find_checkpoints(weights)
-    return [*checkpoints, *(checkpoints[0].absolute().parents[1] / name for name in (PLANS, DATA_SET))]
+    predict: Callable[[Head, torch.device], Prediction]
+    sequences: tuple[Sequence, ...]
+    scheme: LabelScheme
+    digest: str
 
 
 def weights_name(weights: Path | None) -> str:
@@ -51,6 +46,13 @@ def load_segmenter(weights: Path | None = None, mirror: bool = False) -> Segment
 def _load(path: Path, mirror: bool, _stamps: object) -> Segmenter:
     if is_nnunet(path):
         model = read_model(path)
-        return Segmenter(lambda head, on: nnunet_prediction.segment(head, model, on, mirror), model.plan.sequences)
+        return Segmenter(
+            lambda head, on: nnunet_prediction.predict(head, model, on, mirror),
+            model.plan.sequences,
+            model.plan.scheme,
+            weights_digest(path),
+        )
     networks = load_weights(path)
-    return Segmenter(lambda head, on: prediction.segment(head, networks, on))
+    return Segmenter(
+        lambda head, on: prediction.predict(head, networks, on), tuple(Sequence), LabelScheme(), weights_digest(path)
+    )

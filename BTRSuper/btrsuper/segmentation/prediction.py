@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from functools import partial
 from typing import Protocol, Self
 
 import numpy as np
@@ -10,11 +11,13 @@ from scipy import ndimage
 
 from btrsuper.devices import network_dtype
 from btrsuper.imaging.resampling import antialiased, as_tensor, resample
+from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.imaging.volume import Box, Grid, Volume
 from btrsuper.preparation.head import Head
 from btrsuper.schema.terms import REGIONS, Tissue
 from btrsuper.segmentation.inputs import Channels, Stage, standardise
 from btrsuper.segmentation.network import UNet
+from btrsuper.segmentation.outcome import TUMOUR_REGIONS, Prediction, on_brain
 
 CANDIDATE_PROBABILITY = 0.2  # from which the coarse network's find is worth a closer look
 CONTEXT_MM = 8  # around a candidate
@@ -25,9 +28,9 @@ SURE_WHOLE, SURE_CORE = 0.97, 0.85  # a separate piece that is nowhere this sure
 LIKELY_CORE, LIKELY_ENHANCING = 0.7, 0.65  # the same for the parts of a tumour that has been kept
 
 
-def segment(head: Head, networks: Mapping[Stage, UNet], device: torch.device) -> Volume:
-    """Tissue labels on the head's grid."""
-    return _decide(region_probabilities(head, networks, device), head.brain)
+def predict(head: Head, networks: Mapping[Stage, UNet], device: torch.device) -> Prediction:
+    boxes = region_probabilities(head, networks, device)
+    return Prediction(_decide(boxes, head.brain), partial(on_brain, boxes, TUMOUR_REGIONS, head.brain))
 
 
 def region_probabilities(head: Head, networks: Mapping[Stage, UNet], device: torch.device) -> list[Volume]:
@@ -82,7 +85,7 @@ def _candidates(found: np.ndarray, margin: int) -> list[Box]:
     return boxes
 
 
-def _decide(boxes: list[Volume], brain: Volume) -> Volume:
+def _decide(boxes: list[Volume], brain: Volume) -> Segmentation:
     labels = np.zeros(brain.grid.shape, np.uint8)
     for probabilities in boxes:
         box = brain.grid.box_around(probabilities.grid.corners_mm)
@@ -94,7 +97,7 @@ def _decide(boxes: list[Volume], brain: Volume) -> Volume:
         enhances = _confident(in_core & (enhancing > ENHANCING_THRESHOLD * core), enhancing >= LIKELY_ENHANCING)
         for mask, label in ((tumour, Tissue.EDEMA), (in_core, Tissue.NECROSIS), (enhances, Tissue.ENHANCING)):
             labels[box][mask] = label
-    return brain.with_array(labels)
+    return Segmentation(labels, brain.affine)
 
 
 def _confident(mask: np.ndarray, sure: np.ndarray) -> np.ndarray:

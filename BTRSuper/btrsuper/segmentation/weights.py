@@ -7,13 +7,13 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from btrsuper.errors import InputError
-from btrsuper.files import DATA, staged
+from btrsuper.errors import Code, InputError
+from btrsuper.files import staged
+from btrsuper.segmentation.digest import BUNDLED
 from btrsuper.segmentation.inputs import Stage
 from btrsuper.segmentation.network import UNet
 
 FORMAT = 1
-BUNDLED = DATA / "weights" / "btrsuper.safetensors"
 
 
 def save_weights(networks: Mapping[Stage, UNet], training: Mapping[str, object], path: Path) -> None:
@@ -39,5 +39,7 @@ def load_weights(path: Path = BUNDLED) -> dict[Stage, UNet]:
             for stage, network in networks.items():
                 network.load_state_dict({name: file.get_tensor(f"{stage}.{name}") for name in network.state_dict()})
     except (OSError, KeyError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"{path} is not a BTRSuper weights file; give one that `btrsuper train` wrote.") from error
+        raise InputError(
+            f"{path} is not a BTRSuper weights file", "give one that `btrsuper train` wrote", Code.BAD_WEIGHTS
+        ) from error
     return networks

@@ -17,8 +17,8 @@ from torch.utils.tensorboard import SummaryWriter
 
 from btrsuper.errors import InputError
 from btrsuper.files import staged
+from btrsuper.segmentation.digest import weight_files
 from btrsuper.segmentation.inputs import Stage
-from btrsuper.segmentation.models import weight_files
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.nnunet import is_nnunet
 from btrsuper.segmentation.weights import load_weights

@@ -9,8 +9,8 @@ from btrsuper.errors import InputError
 from btrsuper.formats.labels import LabelMap
 from btrsuper.language.parsing import read_cues
 from btrsuper.schema.terms import Sequence
+from btrsuper.segmentation.digest import weight_files
 from btrsuper.segmentation.inputs import Stage
-from btrsuper.segmentation.models import weight_files
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.nnunet import is_nnunet
 from btrsuper.segmentation.nnunet.folder import read_model, write_model

@@ -141,7 +141,7 @@ def find_segmentation(
     if head.reference_sequence is Modality.CT:
         return Segmentation(np.zeros(head.brain.grid.shape, np.uint8), head.brain.affine, LabelScheme(Detail.NONE))
     model = load_segmenter(weights, mirror)
-    labels = with_cpu_fallback(lambda on: model.segment(head.without_gaps(), on), device)
+    labels = with_cpu_fallback(lambda on: model.predict(head.without_gaps(), on).labels, device)
     found = as_far_as_shown(labels, head, model.sequences)
     if not head.originals:
         return found

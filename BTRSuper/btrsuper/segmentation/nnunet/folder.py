@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 
-from btrsuper.errors import InputError
+from btrsuper.errors import Code, InputError
 from btrsuper.files import staged
+from btrsuper.segmentation.nnunet.layout import CHECKPOINTS, DATA_SET, PLANS, find_checkpoints
 from btrsuper.segmentation.nnunet.network import NnUNet, own_name
-from btrsuper.segmentation.nnunet.plans import DATA_SET, PLANS, Plan, read_plan
+from btrsuper.segmentation.nnunet.plans import Plan, read_plan
 
-CHECKPOINTS = ("checkpoint_final.pth", "checkpoint_best.pth")
 SAFE_TORCH = "2.6"  # before it, a crafted file could run code in spite of weights_only (CVE-2025-32434)
 
 
@@ -26,22 +26,6 @@ class Model:
     plan: Plan
     networks: tuple[NnUNet, ...]
     mirror_axes: tuple[int, ...]
-
-
-def find_checkpoints(path: Path) -> tuple[Path, ...]:
-    """Those of a model folder's numbered folds, or else of fold_all; or the one that `path` is or holds."""
-    if path.is_file():
-        return (path,)
-    nearest = next(filter(None, (sorted(path.glob("*/" * depth + PLANS)) for depth in range(3))), [])
-    models = [file.parent for file in nearest]  # as unpacked, a model lies a folder or two down
-    if len(models) > 1:
-        raise InputError(f"{path} holds {len(models)} models ({', '.join(one.name for one in models)}); give one.")
-    path = models[0] if models else path
-    folds = sorted(path.glob("fold_[0-9]*")) or list(path.glob("fold_all")) or [path]
-    found = (next((fold / name for name in CHECKPOINTS if (fold / name).is_file()), None) for fold in folds)
-    if checkpoints := tuple(filter(None, found)):
-        return checkpoints
-    raise InputError(f"{path} has no fold with a {CHECKPOINTS[0]}; give an nnU-Net v2 model folder.")
 
 
 def read_model(path: Path) -> Model:
@@ -91,7 +75,9 @@ def _read(path: Path) -> dict[str, Any]:
             "inference_allowed_mirroring_axes": saved.get("inference_allowed_mirroring_axes"),
         }
     except (OSError, ValueError, LookupError, TypeError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
-        raise InputError(f"{path} is damaged or is not an nnU-Net v2 checkpoint; get the model again.") from error
+        raise InputError(
+            f"{path} is damaged or is not an nnU-Net v2 checkpoint", "get the model again", Code.BAD_WEIGHTS
+        ) from error
 
 
 def _network(plan: Plan, saved: dict[str, Any], path: Path) -> NnUNet:
@@ -105,4 +91,8 @@ def _network(plan: Plan, saved: dict[str, Any], path: Path) -> NnUNet:
             return network
     except (LookupError, RuntimeError, AttributeError):
         pass
-    raise InputError(f"{path} has other layers than the standard network of its {PLANS}; give a standard 3D model.")
+    raise InputError(
+        f"{path} has other layers than the standard network of its {PLANS}",
+        "give a standard 3D model",
+        Code.BAD_WEIGHTS,
+    )

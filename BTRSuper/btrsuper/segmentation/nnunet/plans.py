@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from btrsuper.errors import InputError
+from btrsuper.errors import Code, InputError
 from btrsuper.formats.labels import table_meanings
 from btrsuper.formats.recognition import role_named
+from btrsuper.schema.labels import LabelScheme
 from btrsuper.schema.terms import Sequence, Tissue
+from btrsuper.segmentation.nnunet.layout import DATA_SET, PLANS
 
-PLANS, DATA_SET = "plans.json", "dataset.json"
 NETWORKS = ("PlainConvUNet", "ResidualEncoderUNet")
 LARGEST_PATCH_VOXELS, FINEST_MM = 320**3, 0.3
 _LAYERS = {"conv_op": "Conv3d", "norm_op": "InstanceNorm3d", "nonlin": "LeakyReLU"}
@@ -38,6 +39,10 @@ class Plan:
     tissues: tuple[Tissue, ...]
     regions: bool
 
+    @property
+    def scheme(self) -> LabelScheme:
+        return LabelScheme(cavity=Tissue.CAVITY in self.tissues)
+
 
 def read_plan(folder: Path, configuration: str) -> Plan:
     try:
@@ -46,7 +51,9 @@ def read_plan(folder: Path, configuration: str) -> Plan:
         # Plans from before nnU-Net 2.3 have no "architecture".
         network = settings["architecture"]["arch_kwargs"] if "architecture" in settings else {}
         if unsupported := _unsupported(settings, network):
-            raise InputError(f"{folder} holds {unsupported}, which BTRSuper cannot run; give a standard 3D model.")
+            raise InputError(
+                f"{folder} holds {unsupported}, which BTRSuper cannot run", "give a standard 3D model", Code.BAD_WEIGHTS
+            )
         return Plan(
             _sequences(folder, data_set.get("channel_names") or data_set["modality"]),
             _axes(plans),
@@ -61,7 +68,9 @@ def read_plan(folder: Path, configuration: str) -> Plan:
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{folder} lacks a readable {PLANS} or {DATA_SET}; give an nnU-Net v2 model.") from error
+        raise InputError(
+            f"{folder} lacks a readable {PLANS} or {DATA_SET}", "give an nnU-Net v2 model", Code.BAD_WEIGHTS
+        ) from error
 
 
 def _inherited(configurations: dict[str, Any], name: str) -> dict[str, Any]:
@@ -96,7 +105,9 @@ def _sequences(folder: Path, names: dict[str, str]) -> tuple[Sequence, ...]:
     roles = [role_named(name) for name in listed]
     if not set(roles) <= set(Sequence) or len(set(roles)) < len(roles):
         raise InputError(
-            f"{folder / DATA_SET} has the channels {', '.join(listed)}; name each as one of T1, T1c, T2 and FLAIR."
+            f"{folder / DATA_SET} has the channels {', '.join(listed)}",
+            "name each as one of T1, T1c, T2 and FLAIR",
+            Code.BAD_WEIGHTS,
         )
     return tuple(Sequence(str(role)) for role in roles)
 
@@ -107,6 +118,8 @@ def _outputs(path: Path, data_set: dict[str, Any]) -> tuple[tuple[Tissue, ...], 
     meanings = table_meanings(path, labels, "name its labels there as edema, necrosis and enhancing")
     tissues = [meanings[number] for number in (data_set["regions_class_order"] if regions else sorted(meanings))]
     # A model that cannot draw a tissue would have it reported as absent.
-    if {*tissues, Tissue.BACKGROUND} != set(Tissue):
-        raise InputError(f"{path} does not have oedema, core and enhancement; give a model that tells them apart.")
+    if {*tissues} - {Tissue.BACKGROUND, Tissue.CAVITY} != LabelScheme().names.keys():
+        raise InputError(
+            f"{path} does not have oedema, core and enhancement", "give a model that tells them apart", Code.BAD_WEIGHTS
+        )
     return tuple(tissue for tissue in tissues if isinstance(tissue, Tissue)), regions

@@ -1,7 +1,7 @@
 """nnU-Net's own way of predicting: z-scores, overlapping patches under a Gaussian, and the mean over folds."""
 
 from copy import deepcopy
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations, product
 
 import numpy as np
@@ -14,16 +14,17 @@ from btrsuper.devices import network_dtype
 from btrsuper.errors import InputError
 from btrsuper.formats.reading import reoriented
 from btrsuper.imaging.resampling import as_tensor
-from btrsuper.imaging.volume import Volume, bounding_box
+from btrsuper.imaging.segmentation import Segmentation
+from btrsuper.imaging.volume import bounding_box
 from btrsuper.preparation.head import Head
 from btrsuper.segmentation.nnunet.folder import Model
 from btrsuper.segmentation.nnunet.plans import Plan
+from btrsuper.segmentation.outcome import Prediction, on_brain, predicted_regions
 
 STEP, SIGMA = 1 / 2, 1 / 8  # shares of a patch's side
 
 
-def segment(head: Head, model: Model, device: torch.device, mirror: bool = False) -> Volume:
-    """Tissue labels on the head's grid."""
+def predict(head: Head, model: Model, device: torch.device, mirror: bool = False) -> Prediction:
     plan = model.plan
     if missing := [name.title_case for name in plan.sequences if name not in head.images]:
         raise InputError(f"{model.folder} needs {' and '.join(missing)}, which the study lacks; use the bundled model.")
@@ -41,7 +42,12 @@ def segment(head: Head, model: Model, device: torch.device, mirror: bool = False
         logits = functional.interpolate(logits[None], own_shape, mode="trilinear")[0]
     labels = np.zeros(signal.shape, np.uint8)
     labels[box] = _labels(logits.numpy(), plan)
-    return head.brain.with_array(reoriented(volumes[0].with_array(labels), head.brain.affine).array * head.brain.array)
+    labels = reoriented(volumes[0].with_array(labels), head.brain.affine).array * head.brain.array
+    boxes = [volumes[0].cropped(box).with_array(_probabilities(logits, plan))]
+    regions = tuple(predicted_regions(plan.scheme))
+    return Prediction(
+        Segmentation(labels, head.brain.affine, plan.scheme), partial(on_brain, boxes, regions, head.brain)
+    )
 
 
 def _standardised(images: list[np.ndarray], brain: np.ndarray, plan: Plan) -> np.ndarray:
@@ -83,6 +89,16 @@ def _logits(images: Tensor, model: Model, device: torch.device, mirror_axes: tup
 def _spans(size: int, patch: int) -> list[slice]:
     starts = np.linspace(0, size - patch, int(np.ceil((size - patch) / (STEP * patch))) + 1)
     return [slice(start, start + patch) for start in np.rint(starts).astype(int)]
+
+
+def _probabilities(logits: Tensor, plan: Plan) -> np.ndarray:
+    """A region is as likely as its classes together or, of sigmoids, as the likeliest that paints within it."""
+    outputs = logits.sigmoid() if plan.regions else logits.softmax(0)
+    regions = []
+    for members in predicted_regions(plan.scheme).values():
+        own = outputs[[index for index, tissue in enumerate(plan.tissues) if tissue in members]]
+        regions.append((own.amax(0) if plan.regions else own.sum(0)).half())
+    return torch.stack(regions).numpy()
 
 
 def _labels(logits: np.ndarray, plan: Plan) -> np.ndarray:

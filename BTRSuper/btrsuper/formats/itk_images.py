@@ -1,0 +1,58 @@
+"""SimpleITK's images, with the segments that a .seg.nrrd names in their metadata."""
+
+import re
+from math import prod
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from btrsuper.errors import InputError
+from btrsuper.formats.image_file import LPS_TO_RAS, ImageFile, Segment, check_placement, check_shape, damaged, not_grey
+from btrsuper.imaging.volume import Grid, Volume
+
+MAX_SEGMENTS = 16  # in layers that overlap; each takes one bit of a voxel
+
+
+def check_size(path: Path, size: tuple[int, ...], layers: int, least_slices: int) -> None:
+    check_shape(path, (*size, layers) if len(size) > 2 else size, least_slices)
+    if prod(size[3:]) != 1:
+        raise InputError(f"{path} holds {prod(size[3:])} volumes; save each as a file of its own.")
+
+
+def from_itk(path: Path, image: sitk.Image, least_slices: int, mm_per_unit: float = 1.0) -> ImageFile:
+    size, layers = image.GetSize(), image.GetNumberOfComponentsPerPixel()
+    check_size(path, size, layers, least_slices)
+    affine = np.eye(4)
+    affine[:3, :3] = (np.reshape(image.GetDirection(), (image.GetDimension(), -1)) * image.GetSpacing())[:3, :3]
+    affine[:3, 3] = image.GetOrigin()[:3]
+    affine[:3] *= mm_per_unit
+    grid = Grid(size[:3], LPS_TO_RAS @ affine)
+    check_placement(path, grid)
+    array = sitk.GetArrayFromImage(image).reshape(*grid.shape[::-1], layers).T
+    if array.dtype.kind not in "iuf":
+        raise not_grey(path)
+    fields = {key.lower(): image.GetMetaData(key).strip() for key in image.GetMetaDataKeys()}
+    labels, segments = _segments(path, array, fields)
+    return ImageFile.of(path, Volume(labels, grid.affine), segments=segments, description=fields.get("descrip", ""))
+
+
+def _segments(path: Path, layers: np.ndarray, fields: dict[str, str]) -> tuple[np.ndarray, tuple[Segment, ...]]:
+    """One array and the names of its labels. Where layers overlap, a label has the name of each segment there."""
+    keys = [key.removesuffix("name") for key in fields if re.fullmatch(r"segment\d+_name", key)]
+    try:
+        numbers = [int(fields.get(f"{key}labelvalue", 1)) for key in keys]
+        # Slicer before 4.11 named no layers, and gave each segment its own.
+        own_layers = [layers[int(fields.get(f"{key}layer", index % len(layers)))] for index, key in enumerate(keys)]
+    except (ValueError, IndexError) as error:
+        raise damaged(path) from error
+    names = [fields[f"{key}name"] for key in keys]
+    if len(layers) == 1:
+        return layers[0], tuple(map(Segment, numbers, names))
+    if not 0 < len(keys) <= MAX_SEGMENTS:
+        raise not_grey(path)
+    bits = np.zeros(layers.shape[1:], np.uint16)
+    for bit, (layer, number) in enumerate(zip(own_layers, numbers, strict=True)):
+        bits[layer == number] |= 1 << bit
+    present = map(int, np.unique(bits[bits > 0]))
+    return bits, tuple(Segment(n, name) for n in present for bit, name in enumerate(names) if n >> bit & 1)

@@ -2,9 +2,11 @@ import csv
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import time
 import tracemalloc
 
 import psutil
@@ -227,6 +229,45 @@ def test_a_missing_mask_or_an_error_of_ours_fails_only_its_case(again):
     summary = again()
     assert summary.up_to_date == [GOOD] and "has no mask" in summary.failed["unmasked"]
     assert "Traceback" in (again.folder.with_name("unlucky") / "failure.txt").read_text()
+
+
+def test_a_failure_is_remedied_in_the_cohorts_terms(again):
+    shutil.copy(again.study / "Roe-t1n.nii.gz", again.study / "second_t1.nii.gz")
+    (again.study.with_name("--t1")).mkdir()
+    shutil.copy(again.study / "Roe-t1n.nii.gz", again.study.with_name("--t1") / "scan.nii.gz")
+    failed = again().failed
+    assert failed[GOOD].endswith("; choose one in a list's column `t1`.")
+    assert "--t1 has no volume" in failed["--t1"] and "in a list's columns" in failed["--t1"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends Ctrl-C to a process group")
+def test_ctrl_c_ends_the_run_and_its_workers_with_one_sentence(first_run, tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "btrsuper",
+        "cohort",
+        first_run[0] / "root",
+        "-o",
+        tmp_path,
+        "--workers",
+        "1",
+        "-q",
+    ]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a test run in the background ignores it
+    ) as run:
+        while run.poll() is None and not (tmp_path / "cohort.json").exists():
+            time.sleep(0.05)
+        workers = psutil.Process(run.pid).children()
+        os.killpg(run.pid, signal.SIGINT)
+        [message] = run.communicate()[1].splitlines()
+    assert (run.returncode, "was stopped" in message) == (130, True)
+    assert workers and not [one for one in psutil.wait_procs(workers, 2)[1] if one.status() != psutil.STATUS_ZOMBIE]
 
 
 def test_a_worker_loads_the_model_once(again, tmp_path, monkeypatch):

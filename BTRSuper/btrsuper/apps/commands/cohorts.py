@@ -1,13 +1,14 @@
 """Commands that work on many studies or reports."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from btrsuper.apps.commands import reports
 from btrsuper.apps.commands.options import LABELS_HELP, Commands, add_model_options, computing, positive
 from btrsuper.errors import InputError
 
-SOME_FAILED = 1  # the exit status
+SOME_FAILED, INTERRUPTED = 1, 130  # exit statuses
 _PASSED_ON = ("masks", "labels", "weights", "mirror", "device", "workers", "scheduler")
 
 
@@ -65,6 +66,14 @@ def _add_topics(commands: Commands) -> None:
 
 
 def _cohort(options: argparse.Namespace) -> int:
+    try:
+        return _run_cohort(options)
+    except KeyboardInterrupt:
+        print("btrsuper: the run was stopped; the same command keeps the finished cases and goes on.", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _run_cohort(options: argparse.Namespace) -> int:
     import logging
 
     from btrsuper.research.cohort.cases import INDEX

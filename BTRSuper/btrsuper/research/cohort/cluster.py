@@ -2,12 +2,13 @@
 
 import logging
 import os
+import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from multiprocessing import parent_process
+from multiprocessing import parent_process, resource_tracker
 from typing import Any
 
 import dask
@@ -59,26 +60,37 @@ def local_cluster(workers: int) -> Iterator[LocalCluster]:
     """
     environment = dict(os.environ)  # Dask hands its workers their variables through this process's own
     try:
-        with (
-            dask.config.set(_LOCAL),
-            LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                processes=True,
-                host="127.0.0.1",
-                dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
-                worker_dashboard_address=None,
-                security=True,
-                memory_limit=0,  # Dask would pause a worker for memory that it cannot free
-                silence_logs=logging.CRITICAL,
-            ) as cluster,
-        ):
+        with dask.config.set(_LOCAL), ExitStack() as stack:
+            # On a thread of its own, so that Ctrl-C waits for a whole cluster, which can be closed.
+            with ThreadPoolExecutor(1, initializer=_block_interrupts) as starter:
+                cluster = starter.submit(lambda: stack.enter_context(_started(workers))).result()
             yield cluster
     finally:
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         os.environ.update(environment)
+
+
+def _started(workers: int) -> LocalCluster:
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        worker_dashboard_address=None,
+        security=True,
+        memory_limit=0,  # Dask would pause a worker for memory that it cannot free
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _block_interrupts() -> None:
+    """A terminal sends Ctrl-C to the workers too. They inherit this thread's block, and leave it to us."""
+    if os.name == "posix":
+        resource_tracker.ensure_running()  # starting it later would lift the block
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
 
 def outcomes(

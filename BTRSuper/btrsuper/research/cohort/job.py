@@ -1,13 +1,12 @@
 """What a worker does with one case: see whether its folder is up to date, and otherwise call `analyze`."""
 
-import re
 import threading
 import traceback
 from dataclasses import dataclass
 from enum import StrEnum
 
 from btrsuper import __version__
-from btrsuper.errors import InputError
+from btrsuper.errors import Code, InputError
 from btrsuper.files import finish_moving, staged
 from btrsuper.outputs import folder as documents
 from btrsuper.outputs.key_slices import KeySlices
@@ -17,11 +16,15 @@ from btrsuper.research.cohort.inputs import Inputs, gather
 from btrsuper.research.cohort.record import CASE, CLINICAL_REPORT, THUMBNAIL, CaseRecord
 from btrsuper.research.cohort.thumbnails import thumbnail
 from btrsuper.schema.result import Result
-from btrsuper.schema.terms import SCANS, Step
+from btrsuper.schema.terms import Step
 from btrsuper.workflow.analyze import analyze
 from btrsuper.workflow.reword import reword
 
 FINDING, CHECKING = "Finding the images", "Checking the earlier result"
+REMEDIES = {  # in place of `analyze`'s options
+    Code.SEVERAL_CANDIDATES: "choose one in a list's column `{subject}`",
+    Code.NO_SCANS: "name the images in a list's columns `t1`, `t1c`, `t2`, `flair` or `ct`",
+}
 _ONE_AT_A_TIME = threading.Lock()  # the threads of a worker would share one model
 
 
@@ -58,8 +61,7 @@ def run_case(case: Case, settings: Settings) -> Outcome:
     except SetupError:
         raise
     except InputError as error:
-        message = re.sub(rf"--({'|'.join(SCANS)}|mask)\b", r"a list's column `\1`", str(error), count=1)
-        return Outcome(case.name, State.FAILED, job.step, re.sub(rf"--({'|'.join(SCANS)})\b", r"`\1`", message))
+        return Outcome(case.name, State.FAILED, job.step, str(error.with_remedies(REMEDIES)))
     except OSError as error:
         message = f"{error.filename or job.folder}: {error.strerror or error}; check permissions and free space."
         return Outcome(case.name, State.FAILED, job.step, message)
@@ -92,7 +94,7 @@ class _Job:
         try:
             return CaseRecord.load(self.folder)
         except InputError as error:
-            if error.__cause__ is None:  # not missing or damaged, but newer
+            if error.code is not Code.DAMAGED:
                 raise
             return None
 

@@ -254,6 +254,8 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/segmentation/nnunet/prediction.py
   btrsuper/segmentation/outcome.py
   btrsuper/segmentation/prediction.py
+  btrsuper/segmentation/signature.py
+  btrsuper/segmentation/soundness.py
   btrsuper/segmentation/weights.py
   btrsuper/simulation/__init__.py
   btrsuper/simulation/simulator.py

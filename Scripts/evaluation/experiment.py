@@ -22,7 +22,7 @@ from btrsuper.schema.terms import REGIONS
 from btrsuper.segmentation.inputs import Channels, Stage
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.prediction import Pass
-from btrsuper.segmentation.weights import save_weights
+from btrsuper.segmentation.weights import Weights, save_weights
 from btrsuper.training.cases import Case, Example, as_case, find_examples, read_example
 from btrsuper.training.dictation import dictate
 from btrsuper.training.losses import dice
@@ -106,7 +106,7 @@ def score(network: UNet, studies: list[tuple[Example, Case]], stage: Stage, devi
         assert case.shares is not None
         found = Pass(network, stage, Channels(case.images, case.gain), device)(*case.bounds_mm)
         shares = resample(case.shares, found.grid).array
-        true = [shares[np.subtract(members, 1)].sum(0) > 0.5 for members in REGIONS.values()]
+        true = [shares[case.signature.channels_of(members)].sum(0) > 0.5 for members in REGIONS.values()]
         scores.append([dice(probability > 0.5, mask) for probability, mask in zip(found.array, true, strict=True)])
     return np.mean(scores, axis=0).tolist()
 
@@ -146,7 +146,9 @@ def main() -> None:
         studies, out = hide_masks(training, options.masks, seed), options.out / f"seed-{seed}"
         recipe = Recipe(options.steps, seed, patch_voxels=options.patch_voxels, size_of="whole")
         network = fit(studies, replace(recipe, weights=options.weights, pretraining=1), stage, out / "start", device)
-        save_weights({each: UNet() for each in Stage} | {stage: network}, {}, start := out / "start.safetensors")
+        save_weights(
+            Weights({each: UNet() for each in Stage} | {stage: network}), {}, start := out / "start.safetensors"
+        )
         for name, arm in ARMS.items():
             if arm.main or seed == 0:
                 seen = [study for cohort in training.values() for study in cohort] if arm.all_masks else studies

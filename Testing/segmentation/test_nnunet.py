@@ -13,7 +13,6 @@ from btrsuper.devices import CPU
 from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.resampling import shrink
 from btrsuper.preparation.head import prepare_head
-from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation.digest import weights_digest
 from btrsuper.segmentation.models import load_segmenter
 from btrsuper.segmentation.nnunet import prediction
@@ -159,6 +158,16 @@ def test_a_damaged_or_altered_model_is_refused(tmp_path):
         read_model(tmp_path)
 
 
+@pytest.mark.parametrize(("value", "cause"), [(torch.nan, "not numbers"), (0, "partly zeros")])
+def test_a_checkpoint_that_no_training_left_is_refused(tmp_path, value, cause):
+    path = write_folder(tmp_path) / "fold_0" / "checkpoint_final.pth"
+    saved = torch.load(path, weights_only=False)
+    saved["network_weights"]["encoder.stages.1.0.convs.0.conv.weight"][3:] = value
+    torch.save(saved, path)
+    with pytest.raises(InputError, match=f"checkpoint_final.pth .*{cause}"):
+        load_segmenter(tmp_path)
+
+
 def test_a_model_reports_only_what_its_own_sequences_show(synthetic, tmp_path):
     folder = write_folder(tmp_path, channels={"0": "T1ce"}, spacing=[8, 8, 8])
     path = folder / "fold_0" / "checkpoint_final.pth"
@@ -176,7 +185,7 @@ def test_a_model_reports_only_what_its_own_sequences_show(synthetic, tmp_path):
 def test_fine_tuning_sees_the_probabilities_that_nnunet_gives(tmp_path, outputs):
     folder = write_folder(tmp_path, outputs, transpose=(1, 2, 0), **FINE)
     images = torch.randn(5, 16, 24, 32, generator=torch.manual_seed(0))
-    stored = np.stack([as_stored(images[list(Sequence).index(name)].numpy()).transpose(1, 2, 0) for name in SEQUENCES])
+    stored = np.stack([as_stored(image.numpy()).transpose(1, 2, 0) for image in images[:4]])
     with torch.no_grad():
         theirs = their_predictor(folder).network(torch.from_numpy(stored)[None])[0].permute(0, 3, 1, 2)
         ours = np.stack([as_stored(one) for one in FineTuned(folder)(images[None])[0].softmax(0).numpy()])
@@ -193,7 +202,7 @@ def test_reports_fine_tune_a_model_that_nnunet_still_reads(synthetic, tmp_path, 
     for root in ("masked", "reported/b"):
         (tmp_path / root).mkdir(parents=True)
     (tmp_path / "masked/a").symlink_to(synthetic)
-    for name in Sequence:
+    for name in SEQUENCES:
         (tmp_path / f"reported/b/{name}.nii.gz").symlink_to(synthetic / f"synthetic_{name}.nii.gz")
     (tmp_path / "reported/b/report.txt").write_text("A 15 mm mass that does not enhance.")
 

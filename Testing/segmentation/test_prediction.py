@@ -60,7 +60,10 @@ def test_a_cavity_is_kept_whatever_the_scans_show(used):
 
 
 def test_folding_the_norms_changes_nothing():
-    network, images = load_weights()["fine"].eval(), torch.randn(1, 5, 16, 16, 16, generator=torch.manual_seed(0))
+    network, images = (
+        load_weights().networks["fine"].eval(),
+        torch.randn(1, 5, 16, 16, 16, generator=torch.manual_seed(0)),
+    )
     with torch.no_grad():
         assert torch.allclose(network(images), network.fused()(images), atol=1e-3)
 
@@ -82,7 +85,7 @@ def test_other_weights_files_are_refused(tmp_path):
     torch.save({"a": 1}, tmp_path / "pickle.pt")
     with pytest.raises(InputError, match=r"pickle\.pt is not a BTRSuper weights file"):
         load_weights(tmp_path / "pickle.pt")
-    save_file({}, tmp_path / "new.safetensors", {"btrsuper": json.dumps({"format": 2})})
+    save_file({}, tmp_path / "new.safetensors", {"btrsuper": json.dumps({"format": 99})})
     with pytest.raises(InputError, match="newer"):
         load_weights(tmp_path / "new.safetensors")
 

@@ -13,7 +13,9 @@ from btrsuper import InputError
 from btrsuper.apps.cli import main
 from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation.inputs import Stage
-from btrsuper.segmentation.weights import BUNDLED, load_weights
+from btrsuper.segmentation.network import UNet
+from btrsuper.segmentation.signature import STANDARD, Signature, Thresholds
+from btrsuper.segmentation.weights import BUNDLED, Weights, load_weights, save_weights
 from btrsuper.training.augmentation import CHANCE, random_patch, thicken_slices
 from btrsuper.training.cases import find_examples, load_case
 from btrsuper.training.losses import mask_loss
@@ -74,7 +76,10 @@ def test_reports_change_what_is_learnt_at_both_stages(root, reported, tmp_path):
     recipe = replace(SHORT, steps=1, weights=BUNDLED, pseudo_labels=False)
     without = load_weights(train([root], tmp_path / "without", recipe))
     taught = load_weights(train([root, reported], tmp_path / "with", recipe, reports=tmp_path / "reports.json"))
-    assert not any(torch.equal(without[stage].stem.conv.weight, taught[stage].stem.conv.weight) for stage in Stage)
+    assert not any(
+        torch.equal(without.networks[stage].stem.conv.weight, taught.networks[stage].stem.conv.weight)
+        for stage in Stage
+    )
 
 
 def test_two_processes_train_one_network(root, reported, tmp_path):
@@ -89,7 +94,9 @@ def test_two_processes_train_one_network(root, reported, tmp_path):
     )
     assert done.returncode == 0 and done.stdout.count("Wrote") == done.stderr.count("step 2 of 2") == 1, done.stderr
     assert main([*map(str, arguments), str(tmp_path / "one")]) == 0
-    two, one = (load_weights(tmp_path / name / "weights.safetensors")["coarse"].head.weight for name in ("two", "one"))
+    two, one = (
+        load_weights(tmp_path / name / "weights.safetensors").networks["coarse"].head.weight for name in ("two", "one")
+    )
     assert 0 < (two - one).abs().max() < 0.02  # the second process's batches counted
 
 
@@ -101,6 +108,34 @@ def test_studies_that_cannot_teach_are_refused(root, reported, tmp_path):
         train([reported], tmp_path)
 
 
+@pytest.mark.parametrize("kept", [0, 0.001, 0.5, 0.999])
+def test_a_cut_checkpoint_is_named(root, tmp_path, capsys, kept):
+    path = tmp_path / "coarse.checkpoint"
+    torch.save({"format": 1, "settings": {}, "step": 1, "states": [UNet().state_dict()]}, path)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    assert main(["train", str(root), "-o", str(tmp_path)]) == 2
+    assert (
+        capsys.readouterr().err == f"btrsuper: {path} is cut short or damaged; remove it to train that stage again.\n"
+    )
+    torch.save({"format": 99}, path)
+    with pytest.raises(InputError, match="newer"):
+        train([root], tmp_path)
+
+
+def test_training_keeps_the_channels_and_thresholds_of_its_start(root, reported, tmp_path):
+    signature = Signature(inputs=("flair", "t1c"), labels=(4, 3, 0, 2, 1))
+    start = Weights({stage: UNet((4, 8), signature) for stage in Stage}, Thresholds(whole=0.3))
+    save_weights(start, {}, tmp_path / "start.safetensors")
+    recipe = replace(SHORT, steps=1, weights=tmp_path / "start.safetensors")
+    trained = load_weights(train([root, reported], tmp_path, recipe, [Stage.COARSE]))
+    assert (trained.signature, trained.thresholds) == (signature, start.thresholds)
+
+    [example] = find_examples([root])
+    usual, own = (load_case(example, None, Stage.COARSE, one) for one in (STANDARD, signature))
+    assert np.array_equal(own.images.array, usual.images.array[[3, 1, 4]])
+    assert np.array_equal(own.shares.array[1:], usual.shares.array[[3, 0, 2, 1]]) and not own.shares.array[0].any()
+
+
 def test_training_learns(root, tmp_path):
     messages = []
     train([root], tmp_path, Recipe(80, patch_voxels=32, checkpoint_every=20), [Stage.COARSE], progress=messages.append)
@@ -110,8 +145,8 @@ def test_training_learns(root, tmp_path):
 
 def test_starting_from_weights_keeps_the_stage_that_is_not_trained(root, tmp_path):
     before, after = load_weights(), load_weights(train([root], tmp_path, replace(SHORT, weights=BUNDLED), [Stage.FINE]))
-    assert torch.equal(before["coarse"].head.weight, after["coarse"].head.weight)
-    assert 0 < (before["fine"].head.weight - after["fine"].head.weight).abs().max() < 0.05
+    assert torch.equal(before.networks["coarse"].head.weight, after.networks["coarse"].head.weight)
+    assert 0 < (before.networks["fine"].head.weight - after.networks["fine"].head.weight).abs().max() < 0.05
 
 
 def test_labels_stay_on_their_tissue_under_every_augmentation(root, monkeypatch):

@@ -12,7 +12,7 @@ from btrsuper.imaging.volume import Volume
 from btrsuper.preparation.head import Head
 from btrsuper.schema.terms import Sequence
 
-BRAIN = len(Sequence)  # the channel that holds the brain mask
+BRAIN = -1  # the last channel holds the brain mask
 CLIP_PERCENTILE = 99.9
 
 
@@ -29,7 +29,7 @@ class Stage(StrEnum):
 
 @dataclass(frozen=True)
 class Channels:
-    """Each sequence divided by its mean in the brain, then the brain mask.
+    """Each of a network's inputs divided by its mean in the brain, then the brain mask.
 
     `gain` is each sequence's mean over its standard deviation, and 0 for a sequence that is missing.
     """
@@ -38,11 +38,11 @@ class Channels:
     gain: np.ndarray
 
     @classmethod
-    def of(cls, head: Head) -> "Channels":
-        stack = np.zeros((BRAIN + 1, *head.brain.grid.shape), np.float32)
+    def of(cls, head: Head, inputs: tuple[Sequence, ...]) -> "Channels":
+        stack = np.zeros((len(inputs) + 1, *head.brain.grid.shape), np.float32)
         stack[BRAIN] = head.brain.array
-        gain = np.zeros(BRAIN, np.float32)
-        for channel, name in enumerate(Sequence):
+        gain = np.zeros(len(inputs), np.float32)
+        for channel, name in enumerate(inputs):
             if name in head.images:
                 image = head.images[name].array
                 signal = image[image > 0]

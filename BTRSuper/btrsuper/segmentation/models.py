@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 
+from btrsuper.errors import InputError
 from btrsuper.preparation.head import Head
 from btrsuper.schema.labels import LabelScheme
 from btrsuper.schema.terms import Sequence
@@ -52,7 +53,13 @@ def _load(path: Path, mirror: bool, _stamps: object) -> Segmenter:
             model.plan.scheme,
             weights_digest(path),
         )
-    networks = load_weights(path)
-    return Segmenter(
-        lambda head, on: prediction.predict(head, networks, on), tuple(Sequence), LabelScheme(), weights_digest(path)
-    )
+    weights = load_weights(path)
+    inputs = weights.signature.inputs
+
+    def predict(head: Head, device: torch.device) -> Prediction:
+        if head.images.keys().isdisjoint(inputs):
+            names = " or ".join(name.title_case for name in inputs)
+            raise InputError(f"{path} needs {names}, which the study lacks; use the bundled model.")
+        return prediction.predict(head, weights, device)
+
+    return Segmenter(predict, inputs, weights.signature.scheme, weights_digest(path))

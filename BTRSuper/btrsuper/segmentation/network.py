@@ -1,17 +1,15 @@
 """A 3D U-Net in the manner of nnU-Net's residual-encoder one, sized for two CPU cores."""
 
-from collections.abc import Sequence as SequenceOf
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from btrsuper.schema.terms import Sequence, Tissue
+from btrsuper.segmentation.signature import STANDARD, Signature
 
 WIDTHS = (16, 32, 64, 96)
-INPUT_CHANNELS = len(Sequence) + 1  # and the brain mask
-LABELS = (Tissue.BACKGROUND, Tissue.NECROSIS, Tissue.EDEMA, Tissue.ENHANCING)
 LEAK = 0.01
 
 
@@ -51,16 +49,16 @@ class DecoderLevel(nn.Module):
 
 
 class UNet(nn.Module):
-    """Logits of the four Tissue labels. Each side of the input is a multiple of `stride`."""
+    """Logits of the signature's labels. Each side of the input is a multiple of `stride`."""
 
-    def __init__(self, widths: SequenceOf[int] = WIDTHS) -> None:
+    def __init__(self, widths: Sequence[int] = WIDTHS, signature: Signature = STANDARD) -> None:
         super().__init__()
-        self.widths = tuple(widths)
+        self.widths, self.signature = tuple(widths), signature
         self.stride = 2 ** (len(widths) - 1)
-        self.stem = Convolution(INPUT_CHANNELS, widths[0])
+        self.stem = Convolution(len(signature.inputs) + 1, widths[0])
         self.encoder = nn.ModuleList(EncoderLevel(narrow, wide) for narrow, wide in pairwise(widths))
         self.decoder = nn.ModuleList(DecoderLevel(wide, narrow) for wide, narrow in pairwise(reversed(widths)))
-        self.head = nn.Conv3d(widths[0], len(LABELS), 1)
+        self.head = nn.Conv3d(widths[0], len(signature.labels), 1)
 
     def forward(self, images: Tensor) -> Tensor:
         skips = [self.stem(images.contiguous(memory_format=torch.channels_last_3d))]

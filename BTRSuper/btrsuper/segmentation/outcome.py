@@ -9,6 +9,7 @@ from btrsuper.imaging.resampling import resample
 from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.imaging.volume import Volume
 from btrsuper.schema.labels import LabelScheme, Region
+from btrsuper.schema.terms import Tissue
 
 TUMOUR_REGIONS = (Region.WHOLE, Region.CORE, Region.ENHANCING)
 
@@ -21,7 +22,7 @@ class Prediction:
     probabilities: Callable[[], dict[Region, Volume]]
 
 
-def predicted_regions(scheme: LabelScheme) -> dict[Region, tuple[int, ...]]:
+def predicted_regions(scheme: LabelScheme) -> dict[Region, tuple[Tissue, ...]]:
     """The regions whose probabilities a model gives, in the order of their channels, with the labels of each."""
     return {region: labels for region in (*TUMOUR_REGIONS, Region.CAVITY) if (labels := scheme.labels_of(region))}
 

@@ -14,32 +14,39 @@ from btrsuper.imaging.resampling import antialiased, as_tensor, resample
 from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.imaging.volume import Box, Grid, Volume
 from btrsuper.preparation.head import Head
-from btrsuper.schema.terms import REGIONS, Tissue
+from btrsuper.schema.labels import Region
+from btrsuper.schema.terms import Tissue
 from btrsuper.segmentation.inputs import Channels, Stage, standardise
-from btrsuper.segmentation.network import UNet
-from btrsuper.segmentation.outcome import TUMOUR_REGIONS, Prediction, on_brain
+from btrsuper.segmentation.outcome import Prediction, on_brain, predicted_regions
+from btrsuper.segmentation.signature import Signature, Thresholds
+from btrsuper.segmentation.weights import Weights
 
-CANDIDATE_PROBABILITY = 0.2  # from which the coarse network's find is worth a closer look
 CONTEXT_MM = 8  # around a candidate
 FINE_SHARE = 0.75  # the fine network's say, against the coarse one's
-WHOLE_THRESHOLD, CORE_THRESHOLD, ENHANCING_THRESHOLD = 0.4, 0.5, 0.6
-SOLID_THRESHOLD = 0.3  # for core that does not enhance, which some collections label and others call oedema
-SURE_WHOLE, SURE_CORE = 0.97, 0.85  # a separate piece that is nowhere this sure of either is dropped
-LIKELY_CORE, LIKELY_ENHANCING = 0.7, 0.65  # the same for the parts of a tumour that has been kept
 
 
-def predict(head: Head, networks: Mapping[Stage, UNet], device: torch.device) -> Prediction:
-    boxes = region_probabilities(head, networks, device)
-    return Prediction(_decide(boxes, head.brain), partial(on_brain, boxes, TUMOUR_REGIONS, head.brain))
+def predict(head: Head, weights: Weights, device: torch.device) -> Prediction:
+    boxes, scheme = region_probabilities(head, weights, device), weights.signature.scheme
+    regions, brain = tuple(predicted_regions(scheme)), head.brain
+    labels = np.zeros(brain.grid.shape, np.uint8)
+    for probabilities in boxes:
+        box = brain.grid.box_around(probabilities.grid.corners_mm)
+        placed = dict(zip(regions, resample(probabilities, brain.grid.cropped(box)).array, strict=True))
+        for tissue, mask in _decide(placed, brain.array[box], weights.thresholds).items():
+            labels[box][mask] = tissue
+    return Prediction(Segmentation(labels, brain.affine, scheme), partial(on_brain, boxes, regions, brain))
 
 
-def region_probabilities(head: Head, networks: Mapping[Stage, UNet], device: torch.device) -> list[Volume]:
-    """For each box that may hold tumour, the probabilities of the three nested REGIONS."""
-    channels = Channels.of(head)
-    coarse_pass, fine_pass = (Pass(networks[stage], stage, channels, device) for stage in Stage)
+def region_probabilities(head: Head, weights: Weights, device: torch.device) -> list[Volume]:
+    """For each box that may hold tumour or a cavity, a channel for each of the `predicted_regions`."""
+    channels = Channels.of(head, weights.signature.inputs)
+    coarse_pass = Pass(weights.networks[Stage.COARSE], Stage.COARSE, channels, device)
+    fine_pass = Pass(weights.networks[Stage.FINE], Stage.FINE, channels, device)
     coarse = coarse_pass(head.alignment.low_mm, head.alignment.high_mm)
+    rough = dict(zip(coarse_pass.regions, coarse.array, strict=True))
+    found = rough[Region.WHOLE] + rough.get(Region.CAVITY, 0) > weights.thresholds.candidate
     refined = []
-    for box in _candidates(coarse.array[0] > CANDIDATE_PROBABILITY, round(CONTEXT_MM / Stage.COARSE.spacing_mm)):
+    for box in _candidates(found, round(CONTEXT_MM / Stage.COARSE.spacing_mm)):
         corners = coarse.grid.cropped(box).corners_mm
         fine = fine_pass(corners.min(axis=0), corners.max(axis=0))
         refined.append(fine.with_array(FINE_SHARE * fine.array + (1 - FINE_SHARE) * resample(coarse, fine.grid).array))
@@ -48,6 +55,7 @@ def region_probabilities(head: Head, networks: Mapping[Stage, UNet], device: tor
 
 class Predicting(Protocol):
     stride: int
+    signature: Signature
 
     def fused(self) -> Self: ...
     def placed(self, device: torch.device, dtype: torch.dtype = ...) -> Self: ...
@@ -55,11 +63,12 @@ class Predicting(Protocol):
 
 
 class Pass:
-    """One network, ready to run on any box of the head frame."""
+    """One network, ready to run on any box of the head frame. It gives a channel for each of its `regions`."""
 
     def __init__(self, network: Predicting, stage: Stage, channels: Channels, device: torch.device) -> None:
         self.spacing_mm, self.device, self.dtype = stage.spacing_mm, device, network_dtype(device)
         self.network = deepcopy(network).fused().placed(device, self.dtype)
+        self.signature, self.regions = network.signature, predicted_regions(network.signature.scheme)
         self.source, self.gain = antialiased(channels.volume, stage.spacing_mm), channels.gain
 
     @torch.inference_mode()
@@ -71,7 +80,7 @@ class Pass:
         images = images[None].to(self.dtype, memory_format=torch.channels_last_3d)
         logits = self.network(images)[0].float() + self.network(images.flip(2))[0].flip(1)
         labels = logits.mul_(0.5).contiguous().softmax(0)
-        regions = torch.stack([labels[list(members)].sum(0) for members in REGIONS.values()])
+        regions = torch.stack([labels[self.signature.channels_of(members)].sum(0) for members in self.regions.values()])
         return Volume(regions.cpu().numpy(), grid.affine)
 
 
@@ -85,19 +94,18 @@ def _candidates(found: np.ndarray, margin: int) -> list[Box]:
     return boxes
 
 
-def _decide(boxes: list[Volume], brain: Volume) -> Segmentation:
-    labels = np.zeros(brain.grid.shape, np.uint8)
-    for probabilities in boxes:
-        box = brain.grid.box_around(probabilities.grid.corners_mm)
-        whole, core, enhancing = resample(probabilities, brain.grid.cropped(box)).array
-        tumour = _confident((whole > WHOLE_THRESHOLD) & brain.array[box], (whole >= SURE_WHOLE) | (core >= SURE_CORE))
-        as_core = (core > CORE_THRESHOLD) | (core - enhancing > SOLID_THRESHOLD)
-        in_core = _confident(tumour & as_core, core >= LIKELY_CORE)
-        # Judged within the core, so that a doubtful rim does not get a skin of label 1 around it.
-        enhances = _confident(in_core & (enhancing > ENHANCING_THRESHOLD * core), enhancing >= LIKELY_ENHANCING)
-        for mask, label in ((tumour, Tissue.EDEMA), (in_core, Tissue.NECROSIS), (enhances, Tissue.ENHANCING)):
-            labels[box][mask] = label
-    return Segmentation(labels, brain.affine)
+def _decide(likely: Mapping[Region, np.ndarray], brain: np.ndarray, limit: Thresholds) -> dict[Tissue, np.ndarray]:
+    """Masks, of which each paints over the ones before it."""
+    whole, core, enhancing = likely[Region.WHOLE], likely[Region.CORE], likely[Region.ENHANCING]
+    tumour = _confident((whole > limit.whole) & brain, (whole >= limit.sure_whole) | (core >= limit.sure_core))
+    as_core = (core > limit.core) | (core - enhancing > limit.solid)
+    in_core = _confident(tumour & as_core, core >= limit.likely_core)
+    # Judged within the core, so that a doubtful rim does not get a skin of label 1 around it.
+    enhances = _confident(in_core & (enhancing > limit.enhancing * core), enhancing >= limit.likely_enhancing)
+    masks = {Tissue.EDEMA: tumour, Tissue.NECROSIS: in_core, Tissue.ENHANCING: enhances}
+    if (cavity := likely.get(Region.CAVITY)) is not None:
+        masks[Tissue.CAVITY] = _confident((cavity > limit.cavity) & brain, cavity >= limit.sure_cavity)
+    return masks
 
 
 def _confident(mask: np.ndarray, sure: np.ndarray) -> np.ndarray:

@@ -18,7 +18,8 @@ from btrsuper.schema.terms import Sequence, Tissue
 SEPTUM_MM = (4.0, 12.0)  # y and z of the middle of the template's septum pellucidum
 BOW_FULL_MM, BOW_GONE_MM = 18.0, 70.0  # along x
 
-# Signal with normal white matter at 100, in the order of Sequence. The template's grey values pick the tissue.
+SIGNAL_ORDER = (Sequence.T1, Sequence.T1C, Sequence.T2, Sequence.FLAIR)
+# Signal with normal white matter at 100, in that order. The template's grey values pick the tissue.
 _HEALTHY = {0: (0, 0, 0, 0), 75: (35, 38, 250, 35), 165: (76, 84, 140, 120), 220: (100, 100, 100, 100)}
 ABNORMAL = {
     Tissue.NECROSIS: (55, 58, 225, 140),
@@ -96,7 +97,7 @@ def simulate(masses: Iterable[Mass], shift_mm: float = 0.0, seed: int = 0) -> tu
     brain = anatomy.with_array(anatomy.array > min(grey for grey in _HEALTHY if grey) / 4)
     truth = paint(masses, brain)
     shares, images = tissue_shares(truth.array), {}
-    for channel, name in enumerate(Sequence):
+    for channel, name in enumerate(SIGNAL_ORDER):
         image = np.interp(anatomy.array, list(_HEALTHY), [signal[channel] for signal in _HEALTHY.values()])
         noise = NOISE * rng.standard_normal(image.shape, np.float32)
         signals = {tissue: signal[channel] + noise for tissue, signal in ABNORMAL.items()}

@@ -1,7 +1,6 @@
 """Random patches that look like what hospitals scan: tilted, thick, shaded, badly stripped and incomplete."""
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
@@ -10,7 +9,7 @@ from torch.nn import functional
 
 from btrsuper.imaging.resampling import as_tensor, filter_axes, gaussian_filters, resample
 from btrsuper.imaging.volume import Grid
-from btrsuper.schema.terms import Sequence
+from btrsuper.schema.terms import Sequence, Tissue
 from btrsuper.segmentation.inputs import BRAIN, Stage, standardise
 from btrsuper.training.cases import Case
 
@@ -23,12 +22,13 @@ SHORT_PROTOCOLS = ((Sequence.T1C, Sequence.FLAIR), (Sequence.T1C,))
 
 
 def random_patch(case: Case, stage: Stage, size: int, rng: Generator) -> tuple[Tensor, Tensor]:
-    """The network's input, and each voxel's share of the four labels; they sum to less than 1 where it is unknown."""
+    """The network's input, and each voxel's share of the labels; they sum to less than 1 where it is unknown."""
     assert case.shares is not None
     grid = random_grid(case, stage, size, rng)
     images, shares = degraded(case, grid, stage, rng), as_tensor(resample(case.shares, grid).array)
     shares *= images[BRAIN] > 0  # what a bad brain mask has shaved off cannot be found
-    return images, torch.cat([1 - shares.sum(0, keepdim=True), shares[:3]])
+    shares[case.signature.labels.index(Tissue.BACKGROUND)] = 1 - shares.sum(0)
+    return images, shares
 
 
 def degraded(case: Case, grid: Grid, stage: Stage, rng: Generator) -> Tensor:
@@ -37,7 +37,7 @@ def degraded(case: Case, grid: Grid, stage: Stage, rng: Generator) -> Tensor:
     happens = {name: rng.random() < chance for name, chance in CHANCE.items()}
     if happens["mask"]:
         patch = spoil_brain_mask(patch, stage.spacing_mm, rng)
-    for channel in range(BRAIN):
+    for channel in range(len(gain)):
         image = patch[channel]
         if happens["bias"]:
             image *= smooth_noise(grid.shape, 3, rng).mul(0.08).exp()
@@ -52,7 +52,7 @@ def degraded(case: Case, grid: Grid, stage: Stage, rng: Generator) -> Tensor:
             axis = rng.choice(3, p=(0.15, 0.15, 0.7))
             image[:] = thicken_slices(image, axis, rng.uniform(*SLICE_THICKNESS_MM) / stage.spacing_mm)
     if happens["drop"] and not case.complete:
-        gain = drop_sequences(gain, rng)
+        gain = drop_sequences(gain, case.signature.inputs, rng)
     return standardise(patch, gain)
 
 
@@ -92,7 +92,7 @@ def spoil_brain_mask(patch: Tensor, spacing_mm: float, rng: Generator) -> Tensor
     kept = (depth > (rng.uniform(0.2, 0.6) + 0.25 * smooth_noise(shape, 5, rng)).clamp(0.05, 0.85)).float()
     rind = kept * (1 - brain)
     spoiled = patch * kept
-    for channel in range(BRAIN):
+    for channel in range(len(patch) - 1):
         spoiled[channel] += rind * (rng.uniform(0.2, 1.4) + 0.5 * smooth_noise(shape, max(shape) // 4, rng)).clamp(
             min=0
         )
@@ -100,8 +100,8 @@ def spoil_brain_mask(patch: Tensor, spacing_mm: float, rng: Generator) -> Tensor
     return spoiled
 
 
-def drop_sequences(gain: np.ndarray, rng: Generator) -> np.ndarray:
+def drop_sequences(gain: np.ndarray, inputs: tuple[Sequence, ...], rng: Generator) -> np.ndarray:
     """Keep one of the commonest short protocols, or a random subset; never nothing."""
-    subsets = [[name in protocol for name in Sequence] for protocol in SHORT_PROTOCOLS]
-    kept = gain * rng.choice(np.array([*subsets, rng.random(BRAIN) < 0.6]))
+    subsets = [[name in protocol for name in inputs] for protocol in SHORT_PROTOCOLS]
+    kept = gain * rng.choice(np.array([*subsets, rng.random(len(inputs)) < 0.6]))
     return kept if kept.any() else gain

@@ -15,8 +15,10 @@ from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.resampling import antialiased, resample_labels
 from btrsuper.imaging.volume import Volume
 from btrsuper.preparation.head import Head, prepare_head
-from btrsuper.schema.terms import REGIONS
+from btrsuper.schema.terms import Tissue
 from btrsuper.segmentation.inputs import Channels, Stage
+from btrsuper.segmentation.outcome import predicted_regions
+from btrsuper.segmentation.signature import STANDARD, Signature
 from btrsuper.training.compartments import depth_below_dura
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 REPORT = "report.txt"
 CENTRES_PER_REGION = 2000
-UNKNOWN = 4  # a label for voxels that teach nothing
+UNKNOWN = 255  # a label for voxels that teach nothing
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,9 @@ class Example:
 class Case:
     """A study in the head frame, at a stage's resolution.
 
-    `images` are the network's channels. `shares` is each voxel's share of labels 1, 2, 3 and UNKNOWN, and None without
-    a mask. Patches are centred on the points. `complete` means that no patch may leave a sequence out.
+    `images` are the signature's inputs. `shares` is each voxel's share of the signature's labels, with UNKNOWN in the
+    background's place, and None without a mask. A cavity is background to a network that has no label for it.
+    Patches are centred on the points. `complete` means that no patch may leave a sequence out.
     """
 
     images: Volume
@@ -53,6 +56,7 @@ class Case:
     shares: Volume | None = None
     region_points_mm: tuple[np.ndarray, ...] = ()
     complete: bool = False
+    signature: Signature = STANDARD
 
     @property
     def bounds_mm(self) -> tuple[np.ndarray, np.ndarray]:
@@ -62,9 +66,11 @@ class Case:
 
     def labelled(self, labels: Volume, stage: Stage) -> "Case":
         around = labels.tight(8) if labels.array.any() else labels.cropped((slice(0, 8),) * 3)
-        shares = around.with_array(np.stack([around.array == label for label in (1, 2, 3, UNKNOWN)]))
+        order = [UNKNOWN if label is Tissue.BACKGROUND else label for label in self.signature.labels]
+        shares = around.with_array(np.stack([around.array == label for label in order]))
         shares = antialiased(shares, stage.spacing_mm)
-        regions = [around.with_array(np.isin(around.array, members)) for members in REGIONS.values()]
+        members = predicted_regions(self.signature.scheme).values()
+        regions = [around.with_array(np.isin(around.array, own)) for own in members]
         points = tuple(_spread(region) for region in regions if region.array.any())
         return replace(self, shares=shares.with_array(shares.array.astype(np.float16)), region_points_mm=points)
 
@@ -99,12 +105,14 @@ def read_example(example: Example, labels: LabelMap | None) -> tuple[Head, np.nd
     return head, tissue, study.reference.synthetic
 
 
-def load_case(example: Example, labels: LabelMap | None, stage: Stage) -> Case:
-    return as_case(example, *read_example(example, labels), stage)
+def load_case(example: Example, labels: LabelMap | None, stage: Stage, signature: Signature = STANDARD) -> Case:
+    return as_case(example, *read_example(example, labels), stage, signature)
 
 
-def as_case(example: Example, head: Head, tissue: np.ndarray, synthetic: bool, stage: Stage) -> Case:
-    channels = Channels.of(head)
+def as_case(
+    example: Example, head: Head, tissue: np.ndarray, synthetic: bool, stage: Stage, signature: Signature = STANDARD
+) -> Case:
+    channels = Channels.of(head, signature.inputs)
     images = antialiased(channels.volume, stage.spacing_mm)
     depth = depth_below_dura(head.brain, head.alignment.head_to_template)
     case = Case(
@@ -114,6 +122,7 @@ def as_case(example: Example, head: Head, tissue: np.ndarray, synthetic: bool, s
         _spread(depth),
         synthetic,
         example.cues,
+        signature=signature,
     )
     return case.labelled(head.brain.with_array(tissue), stage) if example.mask else case
 

@@ -15,7 +15,15 @@ from btrsuper.imaging.resampling import as_tensor, coordinates, resample, sample
 from btrsuper.imaging.volume import Volume
 from btrsuper.preparation.head import Head
 from btrsuper.schema.terms import Sequence, Tissue
-from btrsuper.simulation.simulator import ABNORMAL, Mass, paint, stain, tissue_shares, write_synthetic_study
+from btrsuper.simulation.simulator import (
+    ABNORMAL,
+    SIGNAL_ORDER,
+    Mass,
+    paint,
+    stain,
+    tissue_shares,
+    write_synthetic_study,
+)
 from btrsuper.training.augmentation import smooth_noise
 from btrsuper.training.cases import REPORT, find_examples, read_example
 from btrsuper.training.compartments import depth_below_dura
@@ -107,7 +115,7 @@ def implant(
     typical = MENINGIOMA_SIGNAL if kind is Kind.MENINGIOMA else ABNORMAL
     signals = {tissue: typical[tissue] * np.exp(rng.normal(0, SIGNAL_SD[tissue], 4)) for tissue in shares}
     images = {}
-    for channel, name in enumerate(Sequence):
+    for channel, name in enumerate(SIGNAL_ORDER):
         image = healthy[name].array * (100 / np.median(healthy[name].array[white]))
         texture = _noise(t1, 5, rng) * TEXTURE_SD + rng.standard_normal(truth.shape, np.float32) * TEXTURE_SD / 3
         texture = np.exp(texture) * (image.clip(50, 150) / 100) ** 0.25  # the anatomy shows through a little

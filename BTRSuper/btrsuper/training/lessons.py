@@ -8,11 +8,13 @@ from numpy.random import Generator
 from torch import Tensor
 
 from btrsuper.devices import network_dtype
+from btrsuper.schema.labels import Region
 from btrsuper.segmentation.inputs import Channels, Stage
 from btrsuper.segmentation.network import UNet
+from btrsuper.segmentation.outcome import TUMOUR_REGIONS
 from btrsuper.segmentation.prediction import Pass
 from btrsuper.training.augmentation import random_patch
-from btrsuper.training.cases import Case
+from btrsuper.training.cases import UNKNOWN, Case
 from btrsuper.training.fine_tuning import FineTuned
 from btrsuper.training.losses import mask_loss
 from btrsuper.training.pseudo_labels import pseudo_label
@@ -44,9 +46,14 @@ class Lessons:
             to_label = case.shares is None and recipe.pseudo_labels
             tumour = case.shares.with_array(case.shares.array.sum(0) > 0.5) if case.shares else None
             if tumour is None and (to_label or (to_frame and not whole)):
-                regions = Pass(teacher, stage, Channels(case.images, case.gain), self.device)(*case.bounds_mm)
-                tumour = regions.with_array(regions.array[0] > 0.5)
+                run = Pass(teacher, stage, Channels(case.images, case.gain), self.device)
+                found = run(*case.bounds_mm)
+                likely = dict(zip(run.regions, found.array, strict=True))
+                tumour = found.with_array(likely[Region.WHOLE] > 0.5)
+                regions = found.with_array(np.stack([likely[region] for region in TUMOUR_REGIONS]))
                 if to_label and (labels := pseudo_label(regions, case.depth_mm, case.cues, recipe.size_of)):
+                    if Region.CAVITY in likely:  # of which the cues say nothing
+                        labels.array[likely[Region.CAVITY] > 0.5] = UNKNOWN
                     pseudo_labelled.append(case.labelled(labels, stage))
             if to_frame and whole:
                 reported.append(Framed.whole(case))
@@ -60,7 +67,7 @@ class Lessons:
             cases = self.pseudo_labelled if self.pseudo_labelled and rng.random() < PSEUDO_LABELLED else self.masked
             patches.append(random_patch(cases[_draw(cases, rng)], self.stage, self.recipe.patch_voxels, rng))
         images, target = (torch.stack(part).to(self.device) for part in zip(*patches, strict=True))
-        return mask_loss(self._logits(network, images), target)
+        return mask_loss(self._logits(network, images), target, network.signature)
 
     def from_report(self, network: Network, rng: Generator) -> dict[Loss, Tensor]:
         """Each loss that has a weight, without that weight."""

@@ -4,14 +4,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from btrsuper.schema.terms import REGIONS
-from btrsuper.segmentation.network import LABELS
+from btrsuper.segmentation.outcome import predicted_regions
+from btrsuper.segmentation.signature import STANDARD, Signature
 
 SMOOTHING_VOXELS = 20.0  # makes a region that is absent, and predicted absent, score 1
 
 
-def mask_loss(logits: Tensor, target: Tensor) -> Tensor:
-    """Cross-entropy over the four labels plus soft Dice over the BraTS regions; both are (batch, label, x, y, z).
+def mask_loss(logits: Tensor, target: Tensor, signature: Signature = STANDARD) -> Tensor:
+    """Cross-entropy over the labels plus soft Dice over the BraTS regions; both are (batch, label, x, y, z).
 
     A voxel whose target sums to 0 is unknown and counts for nothing. Dice is averaged between the batch as a whole,
     which is steady, and each patch, which weighs small tumours.
@@ -19,7 +19,8 @@ def mask_loss(logits: Tensor, target: Tensor) -> Tensor:
     log_probability = logits.float().contiguous().log_softmax(1).flatten(2)
     target = target.flatten(2)
     cross_entropy = -(target * log_probability).sum(1).mean()
-    membership = torch.tensor([[label in members for label in LABELS] for members in REGIONS.values()]).to(target)
+    regions = predicted_regions(signature.scheme).values()
+    membership = torch.tensor([[label in members for label in signature.labels] for members in regions]).to(target)
     predicted, true = membership @ log_probability.exp() * target.sum(1, keepdim=True), membership @ target
     overlap, total = (predicted * true).sum(2), (predicted + true).sum(2)
     return cross_entropy + 1 - (_dice(overlap, total) + _dice(overlap.sum(0), total.sum(0))) / 2

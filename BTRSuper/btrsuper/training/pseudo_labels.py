@@ -7,7 +7,8 @@ from btrsuper.imaging.resampling import resample
 from btrsuper.imaging.shapes import NEIGHBOURS_26
 from btrsuper.imaging.volume import Volume
 from btrsuper.language.parsing import Cues
-from btrsuper.schema.terms import CORE, REGIONS, Tissue
+from btrsuper.schema.terms import CORE, Tissue
+from btrsuper.segmentation.outcome import TUMOUR_REGIONS
 from btrsuper.training.cases import UNKNOWN
 from btrsuper.training.pieces import extents_mm, find_pieces
 from btrsuper.training.report_losses import misplaced, size_errors
@@ -19,9 +20,9 @@ SURE_ENOUGH = 0.8  # a cue less certain than this corrects nothing
 
 
 def pseudo_label(regions: Volume, depth_mm: Volume, cues: Cues | None, sized: str) -> Volume | None:
-    """Labels from the probabilities of the three REGIONS, or None if they cannot be squared with the report."""
+    """Labels from the probabilities of the TUMOUR_REGIONS, or None if they cannot be squared with the report."""
     cues, depth = cues or Cues(), resample(depth_mm, regions.grid).array
-    probabilities = dict(zip(REGIONS, regions.array * (depth > 0), strict=True))
+    probabilities = dict(zip(map(str, TUMOUR_REGIONS), regions.array * (depth > 0), strict=True))
     stated = {name: there for name, there in cues.present.items() if cues.certainty.get(name, 1) >= SURE_ENOUGH}
     if stated.get("lesion") is False:
         return regions.with_array(np.zeros(depth.shape, np.uint8))

@@ -18,6 +18,7 @@ from btrsuper.imaging.shapes import NEIGHBOURS_26
 from btrsuper.imaging.volume import bounding_box
 from btrsuper.language.parsing import Cues
 from btrsuper.schema.terms import CORE, REGIONS, Tissue
+from btrsuper.segmentation.signature import STANDARD, Signature
 from btrsuper.training.compartments import DURAL_MM
 from btrsuper.training.pieces import LEAST_ML, find_pieces
 from btrsuper.training.recipe import Loss
@@ -48,13 +49,14 @@ class View:
     allowed: np.ndarray
     depth_mm: np.ndarray
     sized: str = "core"
+    signature: Signature = STANDARD
 
     @cached_property
     def voxel_ml(self) -> float:
         return float(np.prod(self.spacing_mm)) / 1000
 
     def of(self, labels: tuple[Tissue, ...]) -> Tensor:
-        return self.probabilities[list(labels)].sum(0).clamp(TINY, 1 - TINY)
+        return self.probabilities[self.signature.channels_of(labels)].sum(0).clamp(TINY, 1 - TINY)
 
     def pieces(self, probability: Tensor) -> tuple[np.ndarray, int]:
         return find_pieces((probability > 0.5).cpu().numpy(), self.voxel_ml)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import pickle
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -15,12 +16,14 @@ import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
-from btrsuper.errors import InputError
+from btrsuper.errors import Code, InputError
 from btrsuper.files import staged
+from btrsuper.schema.migrations import Step, migrated, newest_format
 from btrsuper.segmentation.digest import weight_files
 from btrsuper.segmentation.inputs import Stage
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.nnunet import is_nnunet
+from btrsuper.segmentation.soundness import check_tensors
 from btrsuper.segmentation.weights import load_weights
 from btrsuper.training import team
 from btrsuper.training.cases import Case, Example
@@ -29,7 +32,7 @@ from btrsuper.training.lessons import Lessons, Network
 from btrsuper.training.optimiser import optimisers
 from btrsuper.training.recipe import Loss, Recipe
 
-CHECKPOINT_FORMAT = 1
+MIGRATIONS: tuple[Step, ...] = ()  # of checkpoints
 CURVES = "curves"
 DEFAULT_STEPS = {Stage.COARSE: 4000, Stage.FINE: 8000}
 WARM_UP, SETTLING = 0.03, 0.1  # shares of the steps: rising learning rate at first, frozen norm statistics at last
@@ -102,7 +105,7 @@ class Run:
         with SummaryWriter(self.out / CURVES / self.stage, purge_step=self.step) as curves:
             for name, value in losses.items():
                 curves.add_scalar(f"loss/{name}", value, self.step)
-        checkpoint = {"format": CHECKPOINT_FORMAT, "settings": self.settings, "step": self.step}
+        checkpoint = {"format": newest_format(MIGRATIONS), "settings": self.settings, "step": self.step}
         with staged(self.out) as scratch:
             states = [part.state_dict() for part in self._parts()]
             torch.save(checkpoint | {"states": states}, scratch / f"{self.stage}.checkpoint")
@@ -111,16 +114,24 @@ class Run:
 def _start(weights: Path | None, stage: Stage) -> Network:
     if weights is None:
         return UNet()
-    return FineTuned(weights) if is_nnunet(weights) else load_weights(weights)[stage]
+    return FineTuned(weights) if is_nnunet(weights) else load_weights(weights).networks[stage]
 
 
 def read_checkpoint(out: Path, stage: Stage) -> dict[str, Any] | None:
     """Its `states` begin with the network's."""
     path = out / f"{stage}.checkpoint"
-    saved = torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
-    if saved and saved["format"] > CHECKPOINT_FORMAT:
-        raise InputError(f"{path} was written by a newer BTRSuper; upgrade to resume it.")
-    return saved
+    if not path.exists():
+        return None
+    try:
+        saved = migrated(torch.load(path, map_location="cpu", weights_only=True), MIGRATIONS, path)
+        check_tensors(saved["states"][0].values(), path)
+        return {key: saved[key] for key in ("settings", "step", "states")}
+    except (OSError, EOFError, LookupError, TypeError, ValueError, RuntimeError, pickle.UnpicklingError) as error:
+        if isinstance(error, InputError) and error.code is Code.NEWER_FORMAT:
+            raise
+        raise InputError(
+            f"{path} is cut short or damaged", "remove it to train that stage again", Code.DAMAGED
+        ) from error
 
 
 def _settings(recipe: Recipe, examples: list[Example]) -> dict[str, Any]:

@@ -8,13 +8,12 @@ from btrsuper.devices import CPU, choose_device
 from btrsuper.errors import InputError
 from btrsuper.formats.labels import LabelMap
 from btrsuper.language.parsing import read_cues
-from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation.digest import weight_files
 from btrsuper.segmentation.inputs import Stage
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.nnunet import is_nnunet
 from btrsuper.segmentation.nnunet.folder import read_model, write_model
-from btrsuper.segmentation.weights import load_weights, save_weights
+from btrsuper.segmentation.weights import Weights, load_weights, save_weights
 from btrsuper.training import team
 from btrsuper.training.cases import Case, Example, find_examples, load_case
 from btrsuper.training.fine_tuning import FineTuned
@@ -56,7 +55,7 @@ def train(
                 if team.rank() == 0:
                     counts = "{studies} studies, {masks} with masks and {reports} with reports".format(**run.settings)
                     progress(f"{stage}: reading {counts}")
-                run.finish([_taught(run.network, each, load_case(each, labels, stage)) for each in examples], progress)
+                run.finish([_case_for(run.network, each, labels, stage) for each in examples], progress)
         if team.rank() > 0:
             return None
         if recipe.weights and isinstance(run.network, FineTuned):
@@ -65,11 +64,12 @@ def train(
         return _export(out, recipe.weights)
 
 
-def _taught(network: Network, example: Example, case: Case) -> Case:
+def _case_for(network: Network, example: Example, labels: LabelMap | None, stage: Stage) -> Case:
     """Our own network learns to do without any sequence; an nnU-Net always needs its own."""
+    case = load_case(example, labels, stage, network.signature)
     if not isinstance(network, FineTuned):
         return case
-    if missing := [list(Sequence)[channel].title_case for channel in network.channels if not case.gain[channel]]:
+    if missing := [name.title_case for name, gain in zip(case.signature.inputs, case.gain, strict=True) if not gain]:
         raise InputError(f"{example.folder} has no {missing[0]}, which the nnU-Net needs; add it or move the study.")
     return replace(case, complete=True)
 
@@ -87,14 +87,14 @@ def _usable(roots: list[Path], reports: Path | None, recipe: Recipe) -> list[Exa
 
 
 def _export(out: Path, start: Path | None) -> Path | None:
-    networks, training = load_weights(start) if start else {stage: UNet() for stage in Stage}, {}
+    weights, training = load_weights(start) if start else Weights({stage: UNet() for stage in Stage}), {}
     for stage in Stage:
         saved = read_checkpoint(out, stage)
         if start and not saved:
             continue
         if not saved or saved["step"] < saved["settings"]["steps"]:
             return None
-        networks[stage].load_state_dict(saved["states"][0])
+        weights.networks[stage].load_state_dict(saved["states"][0])
         training[stage.value] = saved["settings"]
-    save_weights(networks, training, out / WEIGHTS)
+    save_weights(weights, training, out / WEIGHTS)
     return out / WEIGHTS

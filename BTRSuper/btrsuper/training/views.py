@@ -62,7 +62,8 @@ class Framed:
     def view(self, logits: Tensor, grid: Grid, sized: str) -> View:
         depth_mm = resample(self.case.depth_mm, grid).array
         allowed = (depth_mm > 0) & on_side(grid, self.cues.side)
-        return View(logits.to(torch.float32).contiguous().softmax(0), grid.spacing_mm, allowed, depth_mm, sized)
+        probabilities = logits.to(torch.float32).contiguous().softmax(0)
+        return View(probabilities, grid.spacing_mm, allowed, depth_mm, sized, self.case.signature)
 
 
 def on_side(grid: Grid, side: Side | None) -> np.ndarray:

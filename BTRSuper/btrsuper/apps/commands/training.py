@@ -40,10 +40,16 @@ def add(commands: Commands) -> None:
     simulate = commands.add_parser("simulate", help="make meningiomas, metastases and tumour-free studies to train on")
     simulate.add_argument("root", type=Path, metavar="ROOT", help="folder of study folders with masks")
     simulate.add_argument("-o", "--out", type=Path, required=True, help="output folder")
-    simulate.add_argument("--seed", type=positive, default=0, help="for other lesions in the same brains")
+    simulate.add_argument("--seed", type=_seed, default=0, help="for other lesions in the same brains")
     simulate.add_argument("--labels", metavar="MAP", help=LABELS_HELP)
     simulate.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     simulate.set_defaults(run=_simulate)
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
 
 
 def _loss(text: str) -> tuple[Loss, float]:
@@ -58,8 +64,8 @@ def _train(options: argparse.Namespace) -> None:
     if not find_spec("tensorboard"):
         raise InputError("Training draws its curves with TensorBoard; install BTRSuper's `train` extra.")
     from btrsuper.formats.labels import parse_label_map
+    from btrsuper.segmentation.digest import BUNDLED
     from btrsuper.segmentation.inputs import Stage
-    from btrsuper.segmentation.weights import BUNDLED
     from btrsuper.training.trainer import train
 
     given = {field.name: getattr(options, field.name, None) for field in fields(Recipe)}

@@ -13,6 +13,7 @@ from btrsuper.files import staged
 from btrsuper.segmentation.nnunet.layout import CHECKPOINTS, DATA_SET, PLANS, find_checkpoints
 from btrsuper.segmentation.nnunet.network import NnUNet, own_name
 from btrsuper.segmentation.nnunet.plans import Plan, read_plan
+from btrsuper.segmentation.soundness import check_tensors
 
 SAFE_TORCH = "2.6"  # before it, a crafted file could run code in spite of weights_only (CVE-2025-32434)
 
@@ -88,6 +89,7 @@ def _network(plan: Plan, saved: dict[str, Any], path: Path) -> NnUNet:
         meta = {f"tensors.{index}": tensor.to("meta") for index, tensor in enumerate(network.tensors)}
         logits = torch.func.functional_call(network, meta, torch.empty(1, len(plan.sequences), *sides, device="meta"))
         if logits.shape == (1, len(plan.tissues), *sides):
+            check_tensors(network.tensors, path)
             return network
     except (LookupError, RuntimeError, AttributeError):
         pass

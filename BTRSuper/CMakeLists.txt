@@ -44,8 +44,11 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Scene/Midline.py
   BTRSuperLib/Scene/Nodes.py
   BTRSuperLib/Scene/Origins.py
+  BTRSuperLib/Scene/Outputs.py
   BTRSuperLib/Scene/Ruler.py
   BTRSuperLib/Scene/Segments.py
+  BTRSuperLib/Scene/Staleness.py
+  BTRSuperLib/Scene/State.py
   BTRSuperLib/Scene/Studies.py
   BTRSuperLib/Scene/Tables.py
   BTRSuperLib/Scene/Views.py
@@ -55,9 +58,11 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Setup/Settings.py
   BTRSuperLib/Setup/__init__.py
   BTRSuperLib/Worker/Client.py
+  BTRSuperLib/Worker/Errors.py
   BTRSuperLib/Worker/Export.py
-  BTRSuperLib/Worker/Jobs.py
+  BTRSuperLib/Worker/Job.py
   BTRSuperLib/Worker/Process.py
+  BTRSuperLib/Worker/Running.py
   BTRSuperLib/Worker/__init__.py
   BTRSuperLib/__init__.py
   BTRSuperReview.py
@@ -78,7 +83,10 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/apps/commands/study.py
   btrsuper/apps/commands/training.py
   btrsuper/apps/worker/__init__.py
+  btrsuper/apps/worker/exchange.py
   btrsuper/apps/worker/jobs.py
+  btrsuper/apps/worker/messages.py
+  btrsuper/apps/worker/receiving.py
   btrsuper/apps/worker/server.py
   btrsuper/devices.py
   btrsuper/errors.py

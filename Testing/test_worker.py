@@ -1,13 +1,28 @@
-import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from btrsuper.apps.worker import exchange, messages
 from btrsuper.apps.worker import jobs as worker_jobs
 from btrsuper.apps.worker import server as worker
+from btrsuper.apps.worker.messages import (
+    REPLIES,
+    Done,
+    Failed,
+    Image,
+    Mask,
+    Measuring,
+    Options,
+    Progress,
+    SentStudy,
+    Started,
+)
+from btrsuper.errors import Code
+from btrsuper.formats.reading import read_image
 from btrsuper.schema.terms import Step
 from btrsuper.workflow.demo import SHIFT_MM
 
@@ -17,20 +32,22 @@ MODULE = Path(__file__).parent.parent / "BTRSuper"
 class Client:
     def __init__(self, *arguments):
         command = [sys.executable, *(arguments or ("-m", "btrsuper.worker"))]
-        self.process = subprocess.Popen(command, cwd=MODULE, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(
+            command, cwd=MODULE, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+        )
         self.hello = self.read()
 
     def read(self):
-        return json.loads(self.process.stdout.readline())
+        return REPLIES.validate_json(self.process.stdout.readline())
 
     def send(self, request):
-        print(request if isinstance(request, str) else json.dumps(request), file=self.process.stdin, flush=True)
+        print(request if isinstance(request, str) else request.model_dump_json(), file=self.process.stdin, flush=True)
 
     def ask(self, request):
         self.send(request)
         steps = []
-        while (reply := self.read())["event"] == "progress":
-            steps.append(reply["step"])
+        while isinstance(reply := self.read(), Progress):
+            steps.append(reply.step)
         return steps, reply
 
     def close(self):
@@ -49,61 +66,70 @@ def client():
 
 @pytest.fixture
 def job(synthetic, tmp_path):
-    folder = tmp_path / f"{worker.FOLDER_PREFIX}test"
-    folder.mkdir()
-    mask = dict.fromkeys(("file", "origin"), str(synthetic / "synthetic_true_mask.nii.gz"))
-    return {
-        "job": "measure",
-        "folder": str(folder),
-        "images": {"t1": str(synthetic / "synthetic_t1.nii.gz")},
-        "mask": mask,
-        "device": "cpu",
-    }
+    """Makes requests to measure the synthetic T1 with its true mask, each in a folder of its own."""
+    t1, truth = (read_image(synthetic / f"synthetic_{name}.nii.gz").volume for name in ("t1", "true_mask"))
+
+    def request(image=t1, labels=truth, **options):
+        folder = Path(tempfile.mkdtemp(prefix=messages.FOLDER_PREFIX, dir=tmp_path))
+        images = {"t1": Image(name="3: T1 Zoë/native", file=exchange.put_volume(image, folder / "t1.npz"))}
+        mask = Mask(name="Drawn", file=exchange.put_volume(labels, folder / "mask.npz"))
+        options = Options(**{"device": "cpu", **options})
+        return Measuring(folder=folder, study=SentStudy(images=images, mask=mask, options=options))
+
+    request.t1, request.truth = t1, truth
+    return request
 
 
-def test_a_second_job_reuses_the_registration_and_agrees(client, job):
-    assert client.hello["event"] == "started"
-    steps, first = client.ask(job)
+def test_a_job_is_answered_with_the_result_and_its_midlines(client, job):
+    assert isinstance(client.hello, Started)
+    steps, reply = client.ask(request := job())
+    midline = reply.result.midline
     assert steps == [Step.READ, Step.ALIGN, Step.REGISTER, Step.MEASURE]
-    assert first["result"]["midline"]["direction"] == "leftward"
-    assert first["result"]["midline"]["shift_mm"] == pytest.approx(-SHIFT_MM, abs=1)
-    with np.load(Path(job["folder"]) / "midlines.npz") as midlines:
+    assert midline.direction == "leftward" and midline.shift_mm == pytest.approx(-SHIFT_MM, abs=1)
+    with np.load(request.folder / exchange.MIDLINES) as midlines:
         largest = np.abs(midlines["shift_mm"][midlines["measured"]]).max()
-    assert largest == pytest.approx(first["result"]["midline"]["maximum"]["shift_mm"], abs=0.06)
-    assert client.ask(job) == ([Step.READ, Step.MEASURE], first)
+    assert largest == pytest.approx(midline.maximum.shift_mm, abs=0.06)
 
 
 @pytest.mark.parametrize("line", ["not JSON", "[1]", '{"job": "measure"}', '{"job": "dance", "folder": ""}'])
 def test_nonsense_is_answered_and_survived(client, line):
-    assert client.ask(line)[1]["event"] == "failed"
+    assert isinstance(client.ask(line)[1], Failed)
     assert client.process.poll() is None
 
 
-def test_bad_input_is_refused_in_the_engines_sentence(client, job):
-    _, reply = client.ask(job | {"device": "abacus"})
-    assert reply["event"] == "refused" and "abacus" in reply["message"]
+def test_a_refusal_carries_its_code_and_names_the_node(client, job):
+    error = client.ask(job(labels=job.truth.with_array(7 * job.truth.array.clip(max=1))))[1].error
+    assert error.code is Code.UNCLEAR_LABELS and error.cause.startswith("“Drawn” has label 7")
+    error = client.ask(job(image=job.t1.with_array(job.t1.array[..., :2])))[1].error
+    assert error.code is Code.BAD_INPUT and str(error).startswith(f"{Path('“3: T1 Zoë/native”')} has fewer")
+    assert "abacus" in str(client.ask(job(device="abacus"))[1].error)
+
+
+def test_reading_the_messages_needs_no_torch():
+    program = "import sys, btrsuper.apps.worker.server, btrsuper.apps.worker.exchange; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], cwd=MODULE).returncode == 0
 
 
 def test_closing_stdin_in_mid_job_ends_the_worker_and_removes_the_folder(job, tmp_path):
-    (Path(job["folder"]) / "voxels").write_bytes(b"a patient's")
     running = Client()
-    running.send(job)
-    while running.read()["step"] != Step.REGISTER:
+    running.send(job())
+    while running.read().step != Step.REGISTER:
         pass
     running.process.stdin.close()
-    assert all(json.loads(line)["event"] == "progress" for line in running.process.stdout)
+    assert all(isinstance(REPLIES.validate_json(line), Progress) for line in running.process.stdout)
     assert running.close() == 0
     assert not list(tmp_path.iterdir())
 
 
 def test_stdout_carries_only_the_protocol_and_other_folders_are_left_alone(tmp_path):
     noisy = (
-        "import os, sys, types; from btrsuper import worker;"
-        "job = lambda request, progress: (print('Python'), os.write(1, b'C library'), {})[2];"
-        "sys.modules['btrsuper.apps.worker.jobs'] = types.SimpleNamespace(JOBS={'noise': job}); worker.main()"
+        "import os, sys, types; from btrsuper import worker; from btrsuper.apps.worker import messages;"
+        "job = lambda request, progress: (print('Python'), os.write(1, b'C library'), messages.Done())[2];"
+        "sys.modules['btrsuper.apps.worker.jobs'] = types.SimpleNamespace(JOBS={messages.Simulating: job});"
+        "worker.main()"
     )
     running = Client("-c", noisy)
-    assert running.ask({"job": "noise", "folder": str(tmp_path)}) == ([], {"event": "done"})
+    assert running.ask(messages.Simulating(folder=tmp_path)) == ([], Done())
     running.close()
     assert tmp_path.exists()
 
@@ -121,6 +147,6 @@ def test_faults_become_plain_messages_without_paths(monkeypatch, error, words):
     def fail(request, progress):
         raise error
 
-    monkeypatch.setitem(worker_jobs.JOBS, "measure", fail)
-    reply = worker.answer({"job": "measure"}, print)
-    assert reply["event"] == "failed" and words in reply["message"] and "secret" not in reply["message"]
+    monkeypatch.setitem(worker_jobs.JOBS, messages.Simulating, fail)
+    reply = worker.answer(messages.Simulating(folder=Path()), print)
+    assert words in reply.message and "secret" not in reply.message

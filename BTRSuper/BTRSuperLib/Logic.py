@@ -1,49 +1,39 @@
 """What the panel's buttons do, for the Python console and for scripts."""
 
-import logging
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
 
 import slicer
-from btrsuper.apps.worker.server import Message
+from btrsuper.apps.worker import exchange, messages
+from btrsuper.apps.worker.messages import Done, Measured, Request, Segmented, SentStudy, Stated, Worded
 from btrsuper.errors import InputError
 from btrsuper.findings.editing import override
-from btrsuper.imaging.volume import Volume
 from btrsuper.language.llm.client import Server
-from btrsuper.language.llm.drafting import Draft as Worded
+from btrsuper.language.llm.drafting import Draft
 from btrsuper.outputs import folder as documents
 from btrsuper.schema.result import Patient, Result
-from btrsuper.schema.terms import SCANS, Detail, Sequence
-from BTRSuperLib.Scene import Geometry, Masks, Midline, Origins, Segments, Studies, Views
-from BTRSuperLib.Scene.Case import Case, Staleness, imageFingerprints
+from btrsuper.schema.terms import SCANS, Sequence
+from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Midline, Origins, Outputs, Segments, Studies, Views
+from BTRSuperLib.Scene.Case import Case
 from BTRSuperLib.Scene.Cases import Cases
+from BTRSuperLib.Scene.Fingerprints import Prints
 from BTRSuperLib.Scene.Inputs import Inputs
 from BTRSuperLib.Scene.Nodes import Node
-from BTRSuperLib.Worker import Export
-from BTRSuperLib.Worker.Jobs import Cancelled, Job, WorkerError, removeAbandoned
+from BTRSuperLib.Scene.Staleness import Staleness
+from BTRSuperLib.Scene.State import State
+from BTRSuperLib.Worker import Export, Running
+from BTRSuperLib.Worker.Errors import Cancelled
+from BTRSuperLib.Worker.Job import Job, removeAbandoned
+from BTRSuperLib.Worker.Running import OnDone, OnProgress, Worker
 
 T = TypeVar("T")
-OnDone = Callable[[Any, Exception | None], None] | None
-OnProgress = Callable[[str], None] | None
-
-
-class Worker(Protocol):
-    """Runs one job at a time, and calls `onDone` exactly once for each."""
-
-    @property
-    def busy(self) -> bool: ...
-    @property
-    def options(self) -> Message: ...
-    def submit(self, request: Message, onStep: Callable[[str], None], onDone: Callable[[Message], None]) -> None: ...
-    def wait(self) -> None: ...
-    def cancel(self) -> None: ...
 
 
 class BTRSuperLogic:
@@ -91,83 +81,75 @@ class BTRSuperLogic:
         copied and never changed. `patient` adds to what DICOM says: name, study_date, age, sex, idh, mgmt.
         The same nodes give the same Case again, with a new segmentation; its overrides and typed text are kept.
         """
-        given = zip(SCANS.values(), (t1, t1c, t2, flair, ct), strict=True)
-        images = {name: node for name, node in given if node is not None}
+        chosen = zip(SCANS.values(), (t1, t1c, t2, flair, ct), strict=True)
+        images = {name: node for name, node in chosen if node is not None}
         inputs = Inputs(images, mask)
         inputs.check()
         earlier = self.cases.find(inputs)
-        name = earlier.name if earlier else Studies.studyName(inputs)
-        about = {**((earlier and earlier.stored("patient")) or Origins.patientOf(inputs.reference)), **(patient or {})}
-        facts: dict[str, Any] = {
-            "images": imageFingerprints(inputs),
-            "given": Masks.fingerprints(mask) if mask else None,
-            "patient": _checkedPatient(about),
-            "provenance": {
-                "study": name,
-                "series": {sequence.value: node.GetName() for sequence, node in images.items()},
-                "segmentation": "mask" if mask else "model",
-                **({"segmentation_file": mask.GetName()} if mask else {}),
-                "synthetic": Origins.isSynthetic(inputs.reference),
-            },
-        }
+        known = earlier.state.patient.model_dump() if earlier else Origins.patientOf(inputs.reference)
+        about = _checkedPatient({**known, **(patient or {})})
+        stated = _stated(inputs, earlier.name if earlier else Studies.studyName(inputs))
+        seen, given = Fingerprints.ofImages(images), Masks.fingerprints(mask) if mask else {}
         toWorld, parent = Geometry.matrixToWorld(inputs.reference), inputs.reference.GetParentTransformNode()
 
-        def prepare(job: Job) -> None:
-            job.addImages(images)
-            if mask:
-                job.addMask(mask)
-            job.request |= {key: facts[key] for key in ("patient", "provenance")}
+        def prepare(job: Job) -> Request:
+            sent = job.mask(mask) if mask else None
+            study = SentStudy(
+                images=job.images(images), mask=sent, patient=about, stated=stated, options=self.worker.options
+            )
+            return (messages.Measuring if measure else messages.Segmenting)(folder=job.folder, study=study)
 
-        def finish(job: Job, reply: Message) -> Case:
+        def finish(job: Job, found: Segmented | Measured) -> Case:
             self._checkPresent(*images.values(), mask)
-            facts["provenance"].setdefault("segmentation_file", reply["weights"])
-            case = self.cases.find(inputs) or self.cases.add(inputs, name)
+            named = stated.model_copy(update={"segmentation_file": stated.segmentation_file or found.weights})
+            facts: dict[str, Any] = {
+                "patient": about,
+                "stated": named,
+                "scheme": found.scheme,
+                "images": seen,
+                "given": given,
+            }
+            case = self.cases.find(inputs) or self.cases.add(inputs, State(name=stated.study, **facts))
             # Under a linear transform the segmentation joins the images there, and so moves with them.
-            grid, follows = job.grids[inputs.reference], toWorld is not None and (not parent or parent.GetScene())
-            with case.writing(), np.load(job.folder / "segmentation.npz") as saved:
-                local = grid.moved(np.linalg.inv(toWorld)) if follows and toWorld is not None else grid
+            grid, under = job.grids[inputs.reference], None
+            if toWorld is not None and parent and parent.GetScene():
+                grid, under = grid.moved(np.linalg.inv(toWorld)), parent
+            with case.writing(), np.load(job.folder / exchange.SEGMENTATION) as saved:
                 node = case.output("segmentation")
-                Segments.fill(
-                    node,
-                    saved["array"],
-                    tuple(saved["start"]),
-                    local,
-                    parent if follows else None,
-                    Detail(reply["detail"]),
-                )
-                case.store(**facts, detail=reply["detail"], segmented=Masks.fingerprints(node))
-                case.align(reply["motions"], afresh=True)
-                if measure:
-                    self._takeMeasurements(case, job, reply, case.stored("segmented"))
+                Segments.fill(node, saved["array"], tuple(saved["start"]), grid, under, found.scheme)
+                case.store(**facts, segmented=Masks.fingerprints(node))
+                case.align(found.motions, afresh=True)
+                if isinstance(found, Measured):
+                    self._takeMeasurements(case, job, found, case.state.segmented)
                 if measure and draft:
                     case.draftFindings()
             self.cases.synchronise()
             return case
 
-        return self._run("measure" if measure else "segment", prepare, finish, onDone, onProgress)
+        return self._run(prepare, finish, onDone, onProgress)
 
     def update(self, case: Case, *, onDone: OnDone = None, onProgress: OnProgress = None) -> Case | None:
         """Measure the case's segmentation as it now is. The registration is reused unless the images have moved."""
         self._checkPresent(case.node)
         if case.outOfDate is Staleness.REPLACED:
             raise InputError(Staleness.REPLACED.value)
-        images, segments = imageFingerprints(case.inputs), Masks.fingerprints(case.segmentation)
-        given = Masks.fingerprints(case.inputs.mask) if case.inputs.mask else None
+        images, segments = Fingerprints.ofImages(case.inputs.images), Masks.fingerprints(case.segmentation)
+        given = Masks.fingerprints(case.inputs.mask) if case.inputs.mask else {}
+        moved = not Fingerprints.same(images, case.state.images)
 
-        def prepare(job: Job) -> None:
-            self._addCase(job, case)
-            job.request["provenance"] = case.stored("provenance") | {"segmentation_edited": case.segmentationEdited}
+        def prepare(job: Job) -> Request:
+            return messages.Measuring(folder=job.folder, study=self._sent(job, case))
 
-        def finish(job: Job, reply: Message) -> Case:
+        def finish(job: Job, measured: Measured) -> Case:
             self._checkPresent(case.node, case.segmentation or False)
             with case.writing():
                 case.store(images=images, given=given)
-                case.align(reply["motions"], afresh=not job.request.get("reused"))
-                self._takeMeasurements(case, job, reply, segments)
+                case.align(measured.motions, afresh=moved)
+                self._takeMeasurements(case, job, measured, segments)
             self.cases.synchronise()
             return case
 
-        return self._run("measure", prepare, finish, onDone, onProgress)
+        return self._run(prepare, finish, onDone, onProgress)
 
     def export(
         self, case: Case, folder: str | PathLike[str], *, onDone: OnDone = None, onProgress: OnProgress = None
@@ -179,15 +161,14 @@ class BTRSuperLogic:
         files = map(Origins.fileOf, filter(None, (*case.inputs.images.values(), case.inputs.mask)))
         documents.check_destination(folder, [path for path in files if path and path.exists()])
 
-        def prepare(job: Job) -> None:
-            self._addCase(job, case)
-            job.request["result"] = result.model_dump(mode="json")
+        def prepare(job: Job) -> Request:
+            return messages.Exporting(folder=job.folder, study=self._sent(job, case), result=result)
 
-        def finish(job: Job, reply: Message) -> Path:
-            Export.publish(job.folder / "out", folder, document, rewritten)
+        def finish(job: Job, done: Done) -> Path:
+            Export.publish(job.folder / exchange.OUTPUTS, folder, document, rewritten)
             return folder
 
-        return self._run("export", prepare, finish, onDone, onProgress)
+        return self._run(prepare, finish, onDone, onProgress)
 
     def exportDicom(
         self, case: Case, folder: str | PathLike[str], *, onDone: OnDone = None, onProgress: OnProgress = None
@@ -200,31 +181,35 @@ class BTRSuperLogic:
             raise InputError(f"“{name}” is not in the DICOM database; load the study with the DICOM module.")
         documents.check_dicom_destination(folder)
 
-        def prepare(job: Job) -> None:
-            self._addCase(job, case)
-            job.request |= {"result": result.model_dump(mode="json"), "findings": document}
-            job.request["dicom"] = [str(file) for file in files]
-            job.request["regularised"] = Origins.isRegularised(case.inputs.reference)
+        def prepare(job: Job) -> Request:
+            study, regularised = self._sent(job, case), Origins.isRegularised(case.inputs.reference)
+            return messages.ExportingDicom(
+                folder=job.folder,
+                study=study,
+                result=result,
+                findings=document,
+                series=tuple(files),
+                regularised=regularised,
+            )
 
-        def finish(job: Job, reply: Message) -> Path:
-            Export.copyAll(job.folder / "dicom", folder)
+        def finish(job: Job, done: Done) -> Path:
+            Export.copyAll(job.folder / exchange.DICOM, folder)
             return folder
 
-        return self._run("export_dicom", prepare, finish, onDone, onProgress)
+        return self._run(prepare, finish, onDone, onProgress)
 
     def loadSyntheticStudy(self, *, onDone: OnDone = None, onProgress: OnProgress = None) -> dict[str, Node] | None:
         """Add the study of `btrsuper demo` to the scene; `logic.analyze(**logic.loadSyntheticStudy())` runs it."""
 
-        def finish(job: Job, reply: Message) -> dict[str, Node]:
+        def finish(job: Job, done: Done) -> dict[str, Node]:
             nodes = {}
             for name in Sequence:
-                with np.load(job.folder / f"{name}.npz") as saved:
-                    volume = Volume(saved["array"], saved["affine"])
+                volume = exchange.get_volume(job.folder / f"{name}.npz")
                 nodes[name.value] = Geometry.addVolume(self.scene, volume, f"Synthetic {name.title_case}")
                 nodes[name.value].SetAttribute(Origins.SYNTHETIC, "1")
             return nodes
 
-        return self._run("synthetic", lambda job: None, finish, onDone, onProgress)
+        return self._run(lambda job: messages.Simulating(folder=job.folder), finish, onDone, onProgress)
 
     def reword(
         self,
@@ -235,7 +220,7 @@ class BTRSuperLogic:
         *,
         onDone: OnDone = None,
         onProgress: OnProgress = None,
-    ) -> Worded | None:
+    ) -> Draft | None:
         """Replace the Findings with a language model's if they pass the check.
 
         Otherwise they are the built-in draft; or, if the reader has typed in them, they stay as they are.
@@ -243,22 +228,22 @@ class BTRSuperLogic:
         self._checkPresent(case.node)
         result, text = case.currentResult(), case.text
 
-        def prepare(job: Job) -> None:
-            job.request |= {"result": result.model_dump(mode="json"), "server": asdict(server), "kind": kind}
-            job.request["examples"] = examples and str(examples)
+        def prepare(job: Job) -> Request:
+            file = Path(examples) if examples else None
+            return messages.Rewording(folder=job.folder, result=result, server=server, examples=file, kind=kind)
 
-        def finish(job: Job, reply: Message) -> Worded:
+        def finish(job: Job, answer: Worded) -> Draft:
             self._checkPresent(case.node)
             if case.outOfDate or (case.result, case.text) != (result, text):
                 raise Cancelled("The results or the Findings were changed meanwhile, so the new draft was dropped.")
-            worded = Worded(**reply["draft"])
+            worded = answer.draft
             if worded.source != "llm" and case.rewritten:
                 return replace(worded, notice=f"The Findings are unchanged: {worded.notice.partition(': ')[2]}")
             case.draftFindings(afresh=True)
             case.text = worded.text
             return worded
 
-        return self._run("reword", prepare, finish, onDone, onProgress)
+        return self._run(prepare, finish, onDone, onProgress)
 
     def show(self, case: Case) -> None:
         """Put the case's images and overlays in the views, and hide the other cases'."""
@@ -272,67 +257,32 @@ class BTRSuperLogic:
         self.worker.cancel()
 
     def _run(
-        self,
-        name: str,
-        prepare: Callable[[Job], None],
-        finish: Callable[[Job, Message], T],
-        onDone: OnDone,
-        onProgress: OnProgress,
+        self, prepare: Callable[[Job], Request], finish: Callable[[Job, Any], T], onDone: OnDone, onProgress: OnProgress
     ) -> T | None:
-        if self.worker.busy:
-            raise InputError("BTRSuper is still working; wait for it, or cancel it.")
-        job, outcome = Job(name), list[Any]()
-        try:
-            prepare(job)
-        except BaseException as error:
-            job.close()
-            if isinstance(error, OSError):
-                raise WorkerError(f"A temporary file cannot be written ({error.strerror}); free some space.") from error
-            raise
-        closing = self.scene.AddObserver(self.scene.StartCloseEvent, lambda *_: self.cancel())
+        return Running.run(self.scene, self.worker, prepare, finish, onDone, onProgress)
 
-        @Views.drawnOnce()
-        def done(reply: Message) -> None:
-            self.scene.RemoveObserver(closing)
-            try:
-                outcome[:] = (finish(job, reply), None) if reply["event"] == "done" else (None, job.error(reply))
-            except Exception as error:
-                if not isinstance(error, InputError | WorkerError):
-                    logging.exception("BTRSuper could not take the worker's results")
-                outcome[:] = None, error
-            finally:
-                job.close()
-            if onDone:
-                onDone(*outcome)
+    def _sent(self, job: Job, case: Case) -> SentStudy:
+        state, images = case.state, case.inputs.images
+        if Fingerprints.same(Fingerprints.ofImages(images), state.registered) and (
+            stored := Outputs.content(case.registration)
+        ):
+            (job.folder / exchange.REGISTRATION).write_bytes(stored)
+        return SentStudy(
+            images=job.images(images),
+            mask=job.mask(case.segmentation, state.scheme),
+            patient=state.patient,
+            stated=state.stated.model_copy(update={"segmentation_edited": case.segmentationEdited}),
+            options=self.worker.options,
+        )
 
-        self.worker.submit(job.request | self.worker.options, onProgress or (lambda step: None), done)
-        if onDone:
-            return None
-        while not outcome:
-            self.worker.wait()
-        value: T = outcome[0]
-        if outcome[1]:
-            raise outcome[1]
-        return value
-
-    def _addCase(self, job: Job, case: Case) -> None:
-        job.addImages(case.inputs.images)
-        job.addMask(case.segmentation)
-        job.request["mask"]["detail"] = case.stored("detail") or Detail.FULL
-        job.request["patient"] = case.stored("patient")
-        if case.registeredTo(imageFingerprints(case.inputs)) and (registration := case.storedRegistration):
-            (job.folder / documents.REGISTRATION).write_bytes(registration)
-            job.request["reused"] = True
-
-    def _takeMeasurements(self, case: Case, job: Job, reply: Message, segments: Any) -> None:
-        moved = not case.registeredTo(case.stored("images"))
-        result, dropped = _withOverrides(Result.model_validate(reply["result"]), case.result, moved)
-        case.store(measured=segments, registered=case.stored("images"), dropped=dropped)
-        if not job.request.get("reused"):
-            case.storedRegistration = (job.folder / documents.REGISTRATION).read_bytes()
+    def _takeMeasurements(self, case: Case, job: Job, measured: Measured, segments: Prints) -> None:
+        moved = not Fingerprints.same(case.state.images, case.state.registered)
+        result, case.dropped = _withOverrides(measured.result, case.result, moved)
+        case.store(measured=segments, registered=case.state.images)
+        Outputs.hold(case.output("registration"), (job.folder / exchange.REGISTRATION).read_bytes())
         midlines = None
-        if (job.folder / "midlines.npz").exists():
-            with np.load(job.folder / "midlines.npz") as saved:
+        if (job.folder / exchange.MIDLINES).exists():
+            with np.load(job.folder / exchange.MIDLINES) as saved:
                 midlines = dict(saved)
         Midline.showSurfaces(case.output, midlines)
         Midline.showProfile(case.output, result)
@@ -357,9 +307,19 @@ def _withOverrides(result: Result, earlier: Result | None, moved: bool) -> tuple
     return result, dropped
 
 
-def _checkedPatient(given: Mapping[str, Any]) -> dict[str, Any]:
+def _stated(inputs: Inputs, name: str) -> Stated:
+    return Stated(
+        study=name,
+        series={scan: node.GetName() for scan, node in inputs.images.items()},
+        segmentation="mask" if inputs.mask else "model",
+        segmentation_file=inputs.mask.GetName() if inputs.mask else None,
+        synthetic=Origins.isSynthetic(inputs.reference),
+    )
+
+
+def _checkedPatient(given: Mapping[str, Any]) -> Patient:
     try:
-        return Patient.model_validate(given).model_dump(exclude_none=True)
+        return Patient.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"The patient's {fault['loc'][0]} cannot be {fault['input']!r}: {fault['msg']}.") from error

@@ -12,6 +12,7 @@ class Code(StrEnum):
     SEVERAL_CANDIDATES = "several-candidates"  # for the scan or mask that is the error's subject
     UNCLEAR_LABELS = "unclear-labels"
     BAD_WEIGHTS = "bad-weights"
+    NO_LLM_MODEL = "no-llm-model"
     DAMAGED = "damaged"  # a stored file is missing or cannot be read
     NEWER_FORMAT = "newer-format"
     BAD_EDIT = "bad-edit"

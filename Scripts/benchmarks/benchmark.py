@@ -6,7 +6,6 @@ nnU-Net runs as its own command, on one fold and without mirroring.
 """
 
 import argparse
-import json
 import os
 import shutil
 import statistics
@@ -19,6 +18,18 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from btrsuper.apps.worker.exchange import put_volume
+from btrsuper.apps.worker.messages import (
+    REPLIES,
+    Image,
+    Mask,
+    Measured,
+    Measuring,
+    Options,
+    Progress,
+    SentStudy,
+    Started,
+)
 from btrsuper.formats.reading import read_image
 from btrsuper.formats.recognition import MASK, find_image
 from btrsuper.formats.study import find_sequences, read_study
@@ -58,18 +69,24 @@ def run(*command: str | Path, **variables: str) -> tuple[float, float, str]:
 
 
 def warm_worker(study: Path, mask: Path, folder: Path) -> float:
-    """The second of two jobs; each reads, aligns, registers and measures from nothing."""
-    images = {name: str(path) for name, path in find_sequences(study).items()}
-    job = {"job": "measure", "device": "cpu", "images": images, "mask": {"file": str(mask), "origin": str(mask)}}
+    """The second of two jobs. Their images differ in name, so each reads, aligns, registers and measures afresh."""
+    files = {
+        scan: put_volume(read_image(source).volume, folder / f"{scan}.npz")
+        for scan, source in find_sequences(study).items()
+    }
+    labels = Mask(name="mask", file=put_volume(read_image(mask).volume, folder / "mask.npz"))
     command = [sys.executable, "-m", "btrsuper.worker"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as worker:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as worker:
         assert worker.stdout is not None
         for name in ("cold", "warm"):
             (folder / name).mkdir()
+            images = {scan: Image(name=f"{name} {scan}", file=file) for scan, file in files.items()}
+            sent = SentStudy(images=images, mask=labels, options=Options(device="cpu"))
             started = time.perf_counter()
-            print(json.dumps(job | {"folder": str(folder / name)}), file=worker.stdin, flush=True)
-            reply = next(one for one in map(json.loads, worker.stdout) if one["event"] not in ("started", "progress"))
-            assert reply["event"] == "done", reply
+            print(Measuring(folder=folder / name, study=sent).model_dump_json(), file=worker.stdin, flush=True)
+            replies = map(REPLIES.validate_json, worker.stdout)
+            reply = next(one for one in replies if not isinstance(one, Started | Progress))
+            assert isinstance(reply, Measured), reply
         return time.perf_counter() - started
 
 

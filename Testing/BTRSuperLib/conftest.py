@@ -1,6 +1,5 @@
 """Slicer's real scene and nodes from `slicer-core`, with the worker's jobs run in this process."""
 
-import json
 import sys
 import tempfile
 from importlib import import_module
@@ -22,25 +21,31 @@ class InlineWorker:
     """A job runs when it is waited for, so that a test can act in between."""
 
     def __init__(self):
-        self.options, self.job = {"device": "cpu", "weights": ""}, None
+        from btrsuper.apps.worker.messages import Options
+
+        self.options, self.job = Options(device="cpu"), None
 
     @property
     def busy(self):
         return self.job is not None
 
-    def submit(self, request, onStep, onDone):
-        self.job = json.loads(json.dumps(request)), onStep, onDone
+    def submit(self, request, onStep, onAnswer):
+        self.job = request.model_dump_json(), onStep, onAnswer
 
     def wait(self):
+        from btrsuper.apps.worker.messages import REPLIES, REQUESTS
         from btrsuper.apps.worker.server import answer
 
-        (request, onStep, onDone), self.job = self.job, None
-        onDone(json.loads(json.dumps(answer(request, lambda message: onStep(message["step"])))))
+        (line, onStep, onAnswer), self.job = self.job, None
+        reply = answer(REQUESTS.validate_json(line), lambda progress: onStep(progress.step))
+        onAnswer(REPLIES.validate_json(reply.model_dump_json()))
 
     def cancel(self):
+        from BTRSuperLib.Worker.Errors import Cancelled
+
         job, self.job = self.job, None
         if job:
-            job[2]({"event": "cancelled", "message": "Cancelled."})
+            job[2](Cancelled("Cancelled."))
 
 
 @pytest.fixture

@@ -17,8 +17,8 @@ from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Step
 from BTRSuperLib.Panel import Descriptions
 from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Midline, Ruler
-from BTRSuperLib.Scene.Case import FORMAT_ATTRIBUTE, Staleness
-from BTRSuperLib.Worker.Jobs import Cancelled
+from BTRSuperLib.Scene.Staleness import Staleness
+from BTRSuperLib.Worker.Errors import Cancelled
 
 MIRROR = np.diag([-1.0, 1, 1, 1])
 
@@ -154,7 +154,7 @@ def test_the_readers_edits_survive_an_update_a_saved_scene_and_an_export(newLogi
     reopened.override({"F1": "parietal"})
     edit(reopened, np.zeros_like)
     logic.update(reopened)
-    assert (reopened.result.lesions, reopened.stored("dropped")) == ([], ["F1"]) and "Müller" in reopened.text
+    assert (reopened.result.lesions, reopened.dropped) == ([], ["F1"]) and "Müller" in reopened.text
 
 
 def test_parent_transforms_decide_the_side_and_moving_the_images_is_noticed(logic, phantom):
@@ -172,7 +172,7 @@ def test_parent_transforms_decide_the_side_and_moving_the_images_is_noticed(logi
     assert case.outOfDate is Staleness.MOVED
     logic.update(case)
     assert (case.result.lesions[0].side, case.result.midline.direction) == ("right", "leftward")
-    assert (case.result.overrides, case.stored("dropped"), case.outOfDate) == ({"F18": "no"}, ["ruler"], None)
+    assert (case.result.overrides, case.dropped, case.outOfDate) == ({"F18": "no"}, ["ruler"], None)
 
     placeUnder(logic, nodes.values(), offset)  # and the segmentation stays behind
     with pytest.raises(InputError, match="Analyse again"):
@@ -233,8 +233,6 @@ def test_two_patients_keep_their_own_segmentations(logic, phantom):
     assert [case.segmentation.GetDisplayVisibility() for case in logic.cases] == [0, 1]
     anna["t1"].SetAndObserveImageData(Geometry.fillImage(vtk.vtkImageData(), phantom[0]["t2"].array))
     assert [case.outOfDate for case in logic.cases] == [Staleness.REPLACED, None]
-    cases[0].node.SetAttribute(FORMAT_ATTRIBUTE, "2")
-    assert list(logic.cases) == [cases[1]] and logic.cases.unreadable
 
 
 def test_refusals_name_nodes_and_leave_the_scene_alone(logic, phantom, tmp_path):

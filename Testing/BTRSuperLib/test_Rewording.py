@@ -5,7 +5,7 @@ pytest.importorskip("slicer_core", reason="slicer-core is not installed")
 from btrsuper import Server
 from btrsuper.errors import InputError
 from BTRSuperLib.Scene import Geometry
-from BTRSuperLib.Worker.Jobs import Cancelled
+from BTRSuperLib.Worker.Errors import Cancelled
 from llm_stub import serving
 
 

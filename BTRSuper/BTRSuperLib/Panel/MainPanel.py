@@ -17,11 +17,12 @@ from BTRSuperLib.Panel.InputsBox import InputsBox
 from BTRSuperLib.Panel.ResultTabs import ResultTabs
 from BTRSuperLib.Panel.Rewording import Rewording
 from BTRSuperLib.Scene import Origins, Studies, Views
-from BTRSuperLib.Scene.Case import Case, Staleness
+from BTRSuperLib.Scene.Case import Case
 from BTRSuperLib.Scene.Inputs import Inputs
+from BTRSuperLib.Scene.Staleness import Staleness
 from BTRSuperLib.Worker import Export
 from BTRSuperLib.Worker.Client import WorkerClient
-from BTRSuperLib.Worker.Jobs import Cancelled, WorkerError
+from BTRSuperLib.Worker.Errors import Cancelled, WorkerError
 
 NOTICE = "Automatic draft, for research use, of untreated tumours in adults."
 WELCOME = (
@@ -33,7 +34,6 @@ MOVED = "The patient moved ({}), so the overlays are drawn on aligned copies of 
 TYPED = "A new draft replaces what you typed in the Findings."
 LACKING = "Not chosen: {}. What only a missing sequence can show will not be assessed."
 CT_ONLY = "On a CT only the midline and the ventricles are measured."
-NEWER = "This scene holds results from a newer BTRSuper, which are not shown. Upgrade to open them."
 STEPS = [step.value for step in Step]
 
 
@@ -45,11 +45,8 @@ class MainPanel:
         self._worker = cast(WorkerClient, self.logic.worker)
         self._shown: Case | None = None
         self.inputsBox = InputsBox(self.logic.cases, self._chosen)
-        self.message, self.state, self.activity = (
-            Widgets.Banner(),
-            Widgets.Banner(),
-            Widgets.Activity(self.logic.cancel),
-        )
+        self.message, self.state, self.unreadable = Widgets.Banner(), Widgets.Banner(), Widgets.Banner()
+        self.activity = Widgets.Activity(self.logic.cancel)
         self.tabs = ResultTabs(self.logic.scene, lambda text: self.message.show(text, "error"))
         self.rewording = Rewording(self.logic, self._start, self.message, openSettings)
         self.tabs.findings.footer.layout().addWidget(self.rewording.button, 0, qt.Qt.AlignTop)
@@ -72,7 +69,8 @@ class MainPanel:
         self._actions, self._spacer = Widgets.row((self.mainButton, 1), self.editButton), qt.QWidget()
         self._ways = Widgets.row(self.copyButton, self.exportButton, self.dicomButton)
         self.widget = Widgets.column(
-            *(self.inputsBox.widget, self._actions, self.activity.widget, self.message.widget, self.state.widget),
+            *(self.unreadable.widget, self.inputsBox.widget, self._actions),
+            *(self.activity.widget, self.message.widget, self.state.widget),
             *((self.tabs.widget, 1), self._ways, (self._spacer, 1), Widgets.label(NOTICE)),
         )
         self.logic.cases.listeners.append(self.refresh)
@@ -140,6 +138,7 @@ class MainPanel:
         self.dicomButton.setVisible(bool(result and inputs.images and Origins.dicomFiles(inputs.reference, 1)))
         self.tabs.findings.editor.enabled = not stale  # or its text could be selected and copied
 
+        self.unreadable.show("\n".join(self.logic.cases.unreadable))
         if stale:
             self.state.show(f"Out of date. {stale.value}")
         elif inputs.images and (doubt := inputs.doubt()):
@@ -151,8 +150,6 @@ class MainPanel:
             self.state.show(_joined(warning, _movement(case)), "warning" if warning else "note")
         elif not case and (choice := Studies.undecided(self.logic.scene, inputs)):
             self.state.show(choice)
-        elif self.logic.cases.unreadable:
-            self.state.show(NEWER)
         else:
             self.state.show(_joined(SEGMENTED, _movement(case)) if case else _lacking(inputs), "note")
 
@@ -211,8 +208,7 @@ class MainPanel:
             Views.showOverlays(self.case, self.logic.cases)
             self.message.show(f"{case.name} is ready; choose it under Study.", "note")
             return
-        if dropped := case.stored("dropped"):
-            case.store(dropped=[])
+        if dropped := case.dropped:
             self.message.show(f"These changes of yours no longer apply, and were removed: {', '.join(dropped)}.")
         if jump:
             self.logic.show(case)

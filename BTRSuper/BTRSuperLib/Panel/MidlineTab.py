@@ -118,7 +118,8 @@ class MidlineTab:
         size.value = case.result.midline.shift_mm or 0
         direction.addItems([one.value for one in Direction])
         direction.currentText = (case.result.midline.direction or Direction.NONE).value
-        choices = qt.QDialogButtonBox(qt.QDialogButtonBox.Ok | qt.QDialogButtonBox.Cancel)
+        choices = qt.QDialogButtonBox()  # PythonQt would take buttons that are given here for an orientation
+        choices.setStandardButtons(qt.QDialogButtonBox.Ok | qt.QDialogButtonBox.Cancel)
         choices.connect("accepted()", dialog, "accept()")
         choices.connect("rejected()", dialog, "reject()")
         dialog.windowTitle, form = "Midline shift", qt.QFormLayout(dialog)

@@ -12,6 +12,7 @@ from BTRSuperLib.Logic import BTRSuperLogic
 from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Scene.Case import Case
 from BTRSuperLib.Setup import Settings
+from BTRSuperLib.Worker.Errors import REMEDIES
 
 NO_SERVER = "No LLM server is set, so the Findings are unchanged. Name a server and a model under Settings."
 TYPED = "If the model's draft passes the check, it replaces the Findings as they now stand."
@@ -42,7 +43,7 @@ class Rewording:
         try:
             server = self._server()
         except InputError as error:
-            self._message.show(str(error).replace("with --llm-model, or in", "under"), "error")
+            self._message.show(str(error.with_remedies(REMEDIES)), "error")
             return
         if server and (not case.rewritten or Widgets.confirm(self.button, TYPED, "Replace them")):
             job = partial(self._logic.reword, case, server, Settings.get("llmExamples"), Settings.get("llmPrompt"))

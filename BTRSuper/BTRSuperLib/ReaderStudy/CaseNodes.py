@@ -17,11 +17,12 @@ from btrsuper.formats.image_file import damaged
 from btrsuper.formats.nifti import read_nifti
 from btrsuper.imaging.volume import Volume
 from btrsuper.research.review.study import MIDLINES, TUMOUR, StudyCase, image_name
+from btrsuper.schema.labels import LabelScheme
 from btrsuper.schema.terms import CORE, SCANS, Scan
 from BTRSuperLib.ReaderStudy.Cutaway import SIGNAL, Cutaway, painted
 from BTRSuperLib.Scene import Geometry, Midline, Segments
-from BTRSuperLib.Scene.Case import ROLES
 from BTRSuperLib.Scene.Nodes import Node
+from BTRSuperLib.Scene.Outputs import ROLES
 from BTRSuperLib.Scene.Views import NO_VIEW
 
 OVERLAYS = ("segmentation", "idealMidline", "patientMidline")
@@ -85,7 +86,9 @@ class CaseNodes:
         self._remove(node for scan, node in self.images.items() if scan not in files.images)
         self.images = {scan: self._image(scan, files) for scan in files.images}
         tumour = files.tumour
-        Segments.fill(self.overlay("segmentation"), tumour.array, (0, 0, 0), tumour.grid, None, files.about.detail)
+        Segments.fill(
+            self.overlay("segmentation"), tumour.array, (0, 0, 0), tumour.grid, None, LabelScheme(files.about.detail)
+        )
         Midline.showSurfaces(self.overlay, files.midlines)
         patient = self.overlay("patientMidline")
         patient.GetDisplayNode().SetScalarVisibility(False)  # its colours and their legend would give the shift away

@@ -1,57 +1,31 @@
 """One study's results. All of it lives in the scene, so saving, loading and closing need no help."""
 
-import base64
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from enum import Enum
 from typing import Any
 
 import numpy as np
 
+from btrsuper.apps.worker.messages import Motion
 from btrsuper.errors import InputError
 from btrsuper.findings.editing import override
 from btrsuper.language.drafting import draft_findings, findings_document
 from btrsuper.language.rewording import document_with
 from btrsuper.outputs.tables import vasari_rows
 from btrsuper.schema.result import Result
-from btrsuper.schema.terms import SCANS, Scan, Sequence, Status
-from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Ruler, Tables
+from btrsuper.schema.terms import SCANS, Scan, Status
+from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Outputs, Ruler, Tables
 from BTRSuperLib.Scene.Draft import Draft
-from BTRSuperLib.Scene.Fingerprints import Fingerprint
 from BTRSuperLib.Scene.Inputs import Inputs
 from BTRSuperLib.Scene.Midline import shiftText
 from BTRSuperLib.Scene.Nodes import Node
+from BTRSuperLib.Scene.Outputs import ROLES
+from BTRSuperLib.Scene.Staleness import Staleness, staleness
+from BTRSuperLib.Scene.State import State, store, storedText
 from BTRSuperLib.Scene.Studies import ALIGNED
 
-FORMAT = 1
-FORMAT_ATTRIBUTE = "BTRSuper.Format"
 OUT_OF_DATE = " (out of date)"
-LINE = 1024  # characters of the stored registration
-ROLES = {
-    "segmentation": ("vtkMRMLSegmentationNode", "tumour"),
-    "patientMidline": ("vtkMRMLModelNode", "patient's midline"),
-    "idealMidline": ("vtkMRMLModelNode", "ideal midline"),
-    "shiftColours": ("vtkMRMLProceduralColorNode", "shift colours"),
-    "ruler": ("vtkMRMLMarkupsLineNode", "ruler"),
-    "profile": ("vtkMRMLTableNode", "shift by slice"),
-    "series": ("vtkMRMLPlotSeriesNode", "shift"),
-    "chart": ("vtkMRMLPlotChartNode", "shift plot"),
-    "vasari": ("vtkMRMLTableNode", "VASARI"),
-    "lesions": ("vtkMRMLTableNode", "lesions"),
-    "findings": ("vtkMRMLTextNode", "findings"),
-    "registration": ("vtkMRMLTextNode", "stored registration"),
-    **{f"{name}Aligned": ("vtkMRMLScalarVolumeNode", f"{name.title_case} aligned") for name in Sequence},
-}
 _MARKED = ("profile", "vasari", "lesions", "findings")
-
-
-class Staleness(Enum):
-    """Why the results no longer describe the scene. The value is what the reader is told."""
-
-    EDITED = "The segmentation has changed. Update the results before using them."
-    MOVED = "The images have changed. Update the results before using them."
-    REPLACED = "The inputs have changed since the segmentation was made. Analyse again before using the results."
 
 
 class Case:
@@ -63,16 +37,16 @@ class Case:
 
     def __init__(self, node: Node) -> None:
         self.node = node
-        self._parsed: tuple[str, Result | None] = ("", None)
+        self._parsed: tuple[str, State] | None = None
         self._writing = False
+        self.dropped: list[str] = []  # the overrides that the last update found nothing to apply to
 
     @classmethod
-    def create(cls, inputs: Inputs, name: str) -> "Case":
+    def create(cls, inputs: Inputs, state: State) -> "Case":
         node = inputs.reference.GetScene().CreateNodeByClass("vtkMRMLScriptedModuleNode")
         node.UnRegister(None)
-        node.SetName(f"BTRSuper {name}")
-        node.SetAttribute(FORMAT_ATTRIBUTE, str(FORMAT))
-        node.SetParameter("name", json.dumps(name))
+        node.SetName(f"BTRSuper {state.name}")
+        store(node, state)
         inputs.reference.GetScene().AddNode(node)
         for role, source in [*inputs.images.items(), ("mask", inputs.mask)]:
             node.SetNodeReferenceID(str(role), source.GetID() if source else None)
@@ -87,8 +61,16 @@ class Case:
         return [*super().__dir__(), *ROLES]
 
     @property
+    def state(self) -> State:
+        """Raises InputError if the node is damaged, or of a newer format."""
+        text = storedText(self.node)
+        if not self._parsed or text != self._parsed[0]:
+            self._parsed = text, State.from_json(text, f"“{self.node.GetName()}”")
+        return self._parsed[1]
+
+    @property
     def name(self) -> str:
-        return str(self.stored("name"))
+        return self.state.name
 
     @property
     def inputs(self) -> Inputs:
@@ -98,7 +80,7 @@ class Case:
     @property
     def movedMm(self) -> dict[Scan, float]:
         """The sequences that lie off the reference, as the patient moved, and by how much."""
-        return {SCANS[name]: mm for name, mm in (self.stored("moved") or {}).items()}
+        return self.state.movedMm
 
     @property
     def shown(self) -> Inputs:
@@ -109,14 +91,11 @@ class Case:
 
     @property
     def result(self) -> Result | None:
-        text = self.node.GetParameter("result")
-        if text != self._parsed[0]:
-            self._parsed = text, Result.model_validate_json(text) if text else None
-        return self._parsed[1]
+        return self.state.result
 
     @property
     def draft(self) -> Draft:
-        return Draft.model_validate(self.stored("draft") or {})
+        return self.state.draft
 
     @property
     def text(self) -> str:
@@ -134,36 +113,12 @@ class Case:
 
     @property
     def outOfDate(self) -> Staleness | None:
-        """Judged on content, so that undoing an edit makes the results current again."""
-        try:
-            images, made = imageFingerprints(self.inputs), self.stored("images") or {}
-            if not self.segmentation or not Fingerprints.sameVoxels(images, made):
-                return Staleness.REPLACED
-            if not Fingerprints.same(images, made):
-                own = Fingerprints.volumeFingerprint(self.inputs.reference)["place"]
-                return (
-                    Staleness.MOVED
-                    if Fingerprints.samePlace(Masks.place(self.segmentation), own)
-                    else Staleness.REPLACED
-                )
-            if self.inputs.mask and not Fingerprints.same(Masks.fingerprints(self.inputs.mask), self.stored("given")):
-                return Staleness.REPLACED
-            if self.result and not self.registeredTo(images):
-                return Staleness.MOVED
-            if self.result and not Fingerprints.same(Masks.fingerprints(self.segmentation), self.stored("measured")):
-                return Staleness.EDITED
-        except InputError:
-            return Staleness.REPLACED
-        return None
+        return staleness(self.state, self.inputs, self.segmentation)
 
     @property
     def segmentationEdited(self) -> bool:
-        made = self.stored("segmented") or {}
-        return bool(self.segmentation) and not Fingerprints.same(Masks.fingerprints(self.segmentation), made)
-
-    def registeredTo(self, images: dict[str, Fingerprint]) -> bool:
-        """Whether the stored registration, and the result's points, are of these images where they now lie."""
-        return Fingerprints.same(images, self.stored("registered") or {})
+        node = self.segmentation
+        return bool(node) and not Fingerprints.same(Masks.fingerprints(node), self.state.segmented)
 
     def override(self, changes: Mapping[str, Any]) -> Result:
         """As `btrsuper.override`: {"F16": "no"} sets a value and {"F16": None} restores it. Everything follows."""
@@ -210,8 +165,7 @@ class Case:
     def show(self, result: Result) -> None:
         """Store a result, and bring the ruler, the tables and any Findings into line with it."""
         with self.writing():
-            self._parsed = json.dumps(result.model_dump(mode="json")), result
-            self.node.SetParameter("result", self._parsed[0])
+            self.store(result=result)
             Ruler.show(self.output("ruler"), result.midline)
             rows = vasari_rows(result)
             Tables.fill(self.output("vasari"), tuple(rows[0]), rows)
@@ -220,9 +174,9 @@ class Case:
                 self.draftFindings()
             self.markNodes()
 
-    def align(self, motions: Mapping[str, Any], afresh: bool) -> None:
+    def align(self, motions: Mapping[Scan, Motion], afresh: bool) -> None:
         """Keep a copy of each sequence that moved, placed over the reference. The reader's own volumes stay put."""
-        self.store(moved={name: motion["mm"] for name, motion in motions.items()})
+        self.store(movedMm={name: motion.mm for name, motion in motions.items()})
         for name, source in self.inputs.images.items():
             copy = self.node.GetNodeReference(f"{name}Aligned")
             if name not in motions and copy:
@@ -232,7 +186,7 @@ class Case:
                 copy.SetAttribute(ALIGNED, "1")
                 copy.SetName(f"{name.title_case} aligned, {self.name}")  # the views cut a long name in the middle
                 copy.SetAndObserveTransformNodeID(None)
-                Geometry.fillVolume(copy, Geometry.worldVolume(source).moved(np.array(motions[name]["matrix"])))
+                Geometry.fillVolume(copy, Geometry.worldVolume(source).moved(np.array(motions[name].matrix)))
                 if (display := source.GetDisplayNode()) and not display.GetAutoWindowLevel():
                     copy.GetDisplayNode().SetAutoWindowLevel(False)
                     copy.GetDisplayNode().SetWindowLevel(display.GetWindow(), display.GetLevel())
@@ -246,36 +200,14 @@ class Case:
             shift = "Midline shift" if midline.shift_mm is None else shiftText(midline.shift_mm, midline.direction)
             self.ruler.SetName(shift + " (edited)" * (midline.status is Status.EDITED) + mark)
 
-    @property
-    def storedRegistration(self) -> bytes:
-        return base64.b64decode(self.registration.GetText() or "") if self.registration else b""
-
-    @storedRegistration.setter
-    def storedRegistration(self, content: bytes) -> None:
-        text = base64.b64encode(content).decode()
-        self.output("registration").SetText("\n".join(text[at : at + LINE] for at in range(0, len(text), LINE)))
-
-    def stored(self, key: str) -> Any:
-        return json.loads(self.node.GetParameter(key) or "null")
-
-    def store(self, **values: Any) -> None:
-        for key, value in values.items():
-            self.node.SetParameter(key, json.dumps(value))
+    def store(self, **changes: Any) -> None:
+        state = self.state.model_copy(update=changes)
+        with self.writing():
+            self._parsed = store(self.node, state), state
 
     def output(self, role: str) -> Node:
-        """The node in that role; a missing one is added, in the case's folder."""
-        if node := self.node.GetNodeReference(role):
-            return node
-        (className, title), scene = ROLES[role], self.node.GetScene()
-        node = scene.AddNewNodeByClass(className, scene.GenerateUniqueName(f"{self.name} {title}"))
-        if node.IsA("vtkMRMLTextNode"):
-            node.SetForceCreateStorageNode(True)  # a file keeps line breaks and any script
-        self.node.SetNodeReferenceID(role, node.GetID())
-        if not node.GetHideFromEditors():
-            hierarchy = scene.GetSubjectHierarchyNode()
-            item = hierarchy.GetItemByDataNode(node) or hierarchy.CreateItem(hierarchy.GetSceneItemID(), node)
-            hierarchy.SetItemParent(item, self._folder(hierarchy, role))
-        return node
+        """The node in that role; a missing one is added."""
+        return self.node.GetNodeReference(role) or Outputs.add(self.node, role, self.name, self.inputs.reference)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -287,14 +219,6 @@ class Case:
             self._writing = was
             self.node.EndModify(modifying)
 
-    def _folder(self, hierarchy: Any, newRole: str) -> int:
-        sibling = self.segmentation if newRole != "segmentation" else self.vasari
-        if sibling and (item := hierarchy.GetItemByDataNode(sibling)):
-            return int(hierarchy.GetItemParent(item))
-        beside = hierarchy.GetItemByDataNode(self.inputs.reference)
-        parent = hierarchy.GetItemParent(beside) if beside else hierarchy.GetSceneItemID()
-        return int(hierarchy.CreateFolderItem(parent, self.node.GetName()))
-
     def _measured(self) -> Result:
         if not self.result:
             raise InputError("The study has not been measured yet; run Measure first.")
@@ -302,9 +226,5 @@ class Case:
 
     def _setDraft(self, draft: Draft, text: str) -> None:
         with self.writing():
-            self.store(draft=draft.model_dump(mode="json"))
+            self.store(draft=draft)
             self.text = text
-
-
-def imageFingerprints(inputs: Inputs) -> dict[str, Fingerprint]:
-    return {name.value: Fingerprints.volumeFingerprint(node) for name, node in inputs.images.items()}

@@ -6,10 +6,12 @@ from typing import Any
 import vtk
 
 import slicer
+from btrsuper.errors import InputError
 from BTRSuperLib.Scene import Midline, Views
-from BTRSuperLib.Scene.Case import FORMAT, FORMAT_ATTRIBUTE, Case
+from BTRSuperLib.Scene.Case import Case
 from BTRSuperLib.Scene.Inputs import Inputs
 from BTRSuperLib.Scene.Nodes import Node, nodesOfClass
+from BTRSuperLib.Scene.State import FORMAT_ATTRIBUTE, State, inFirstFormat
 
 Defer = Callable[[Callable[[], None]], None]  # runs a function soon, once the present burst of events is over
 Observers = dict[tuple[Node, int], Callable[..., None]]
@@ -30,24 +32,23 @@ class Cases:
         self.synchronise()
 
     def __iter__(self) -> Iterator[Case]:
-        found = [node for node in self._caseNodes() if node.GetAttribute(FORMAT_ATTRIBUTE) == str(FORMAT)]
-        self._cases = {node: self._cases.get(node) or Case(node) for node in found}
-        return iter(list(self._cases.values()))
+        return iter([case for case in self._all() if not _fault(case)])
 
     @property
-    def unreadable(self) -> bool:
-        """Whether the scene holds results in a newer format, which are left as they are."""
-        return any(node.GetAttribute(FORMAT_ATTRIBUTE) != str(FORMAT) for node in self._caseNodes())
+    def unreadable(self) -> list[str]:
+        """What the reader is told of each study whose results are damaged or newer. Those are left as they are."""
+        return [fault for case in self._all() if (fault := _fault(case))]
 
     def find(self, inputs: Inputs) -> Case | None:
         return next((case for case in reversed(list(self)) if inputs.images and case.inputs == inputs), None)
 
-    def add(self, inputs: Inputs, name: str) -> Case:
+    def add(self, inputs: Inputs, state: State) -> Case:
+        name = state.name
         taken, unique, number = {case.name for case in self}, name, 1
         while unique in taken:
             number += 1
             unique = f"{name} ({number})"
-        case = Case.create(inputs, unique)
+        case = Case.create(inputs, state.model_copy(update={"name": unique}))
         return self._cases.setdefault(case.node, case)
 
     def synchronise(self) -> None:
@@ -58,6 +59,8 @@ class Cases:
         if self.scene.IsBatchProcessing():
             return
         for case in self:
+            if inFirstFormat(case.node):
+                case.store()
             case.followRuler()
             case.markNodes()
             Midline.attachSeries(case.chart, case.series)
@@ -70,9 +73,12 @@ class Cases:
         self._closed = True
         self._observe({})
 
-    def _caseNodes(self) -> list[Node]:
+    def _all(self) -> list[Case]:
         nodes = nodesOfClass(self.scene, "vtkMRMLScriptedModuleNode")
-        return [node for node in nodes if node.GetAttribute(FORMAT_ATTRIBUTE)]
+        self._cases = {
+            node: self._cases.get(node) or Case(node) for node in nodes if node.GetAttribute(FORMAT_ATTRIBUTE)
+        }
+        return list(self._cases.values())
 
     def _wanted(self) -> Observers:
         wanted: Observers = {(self.scene, getattr(self.scene, event)): self._changed for event in _SCENE_EVENTS}
@@ -115,3 +121,11 @@ class Cases:
         for case in self:
             if case.ruler is ruler and not self.scene.IsBatchProcessing():
                 case.followRuler()
+
+
+def _fault(case: Case) -> str | None:
+    try:
+        case.state  # noqa: B018
+    except InputError as error:
+        return str(error)
+    return None

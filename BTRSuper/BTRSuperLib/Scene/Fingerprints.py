@@ -1,20 +1,30 @@
 """Whether a volume still has the voxels, and the place in the world, that it had."""
 
 import zlib
+from collections.abc import Mapping
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from btrsuper.imaging.volume import Grid, Volume
+from btrsuper.schema.stored import Record
+from btrsuper.schema.terms import Scan
 from BTRSuperLib.Scene.Geometry import localVolume, toWorld
 from BTRSuperLib.Scene.Nodes import Node
-
-Fingerprint = dict[str, Any]  # "voxels": a checksum; "place": world positions of a lattice of 27 voxels
 
 PLACE_TOLERANCE_MM = 0.01  # wider than the rounding in a saved scene
 CHECKSUMS_KEPT = 256
 _checksums: dict[tuple[int, ...], int] = {}
+
+
+class Fingerprint(Record):
+    """A checksum of the voxels, and the world positions of a lattice of 27 of them."""
+
+    voxels: int
+    place: list[list[float]]
+
+
+Prints = dict[str, Fingerprint]  # of a study's images by sequence, or of a mask's segments
 
 
 def place(grid: Grid, node: Node) -> list[list[float]]:
@@ -35,20 +45,24 @@ def fingerprint(volume: Volume, node: Node, version: tuple[int, ...]) -> Fingerp
             _checksums.clear()
         slices = volume.array.T[::-1] if leftHanded else volume.array.T
         _checksums[key] = zlib.crc32(np.ascontiguousarray(slices).data)
-    return {"voxels": _checksums[key], "place": np.round(place(volume.grid, node), 4).tolist()}
+    return Fingerprint(voxels=_checksums[key], place=np.round(place(volume.grid, node), 4).tolist())
 
 
 def volumeFingerprint(node: Node) -> Fingerprint:
     return fingerprint(localVolume(node), node, (node.GetImageData().GetMTime(),))
 
 
+def ofImages(images: Mapping[Scan, Node]) -> Prints:
+    return {scan.value: volumeFingerprint(node) for scan, node in images.items()}
+
+
 def samePlace(one: list[list[float]], other: list[list[float]]) -> bool:
     return bool(np.abs(np.subtract(one, other)).max() <= PLACE_TOLERANCE_MM)
 
 
-def sameVoxels(one: dict[str, Fingerprint], other: dict[str, Fingerprint]) -> bool:
-    return one.keys() == other.keys() and all(one[key]["voxels"] == other[key]["voxels"] for key in one)
+def sameVoxels(one: Prints, other: Prints) -> bool:
+    return one.keys() == other.keys() and all(one[key].voxels == other[key].voxels for key in one)
 
 
-def same(one: dict[str, Fingerprint], other: dict[str, Fingerprint]) -> bool:
-    return sameVoxels(one, other) and all(samePlace(one[key]["place"], other[key]["place"]) for key in one)
+def same(one: Prints, other: Prints) -> bool:
+    return sameVoxels(one, other) and all(samePlace(one[key].place, other[key].place) for key in one)

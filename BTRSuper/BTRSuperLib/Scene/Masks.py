@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,17 +10,16 @@ import vtk
 import slicer
 from btrsuper.errors import InputError
 from btrsuper.formats.labels import parse_label_map
-from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.volume import Grid, Volume
 from btrsuper.schema.terms import Detail, Tissue
 from BTRSuperLib.Scene import Fingerprints, Geometry
-from BTRSuperLib.Scene.Fingerprints import Fingerprint
+from BTRSuperLib.Scene.Fingerprints import Prints
 from BTRSuperLib.Scene.Nodes import Node
 from BTRSuperLib.Scene.Origins import fileOf
 from BTRSuperLib.Scene.Segments import GEOMETRY, LABELMAP
 
 # A segment means what its name says, by the engine's own reading of label names.
-NAMING = "name each segment “necrosis”, “edema”, “enhancing” or “ignore”, or a single one “tumour”, in Segment Editor"
+NAMING = "name each segment “necrosis”, “edema”, “enhancing”, “cavity” or “ignore”, or a single one “tumour”"
 WARP_MARGIN = 4  # voxels
 SEGMENTS_KEPT = 32
 _extracted: dict[tuple[int, int], Volume | None] = {}
@@ -35,7 +33,7 @@ def place(node: Node) -> list[list[float]]:
     return Fingerprints.place(Grid(tuple(last + 1 for last in extent[1::2]), Geometry.asArray(matrix)), node)
 
 
-def fingerprints(node: Node) -> dict[str, Fingerprint]:
+def fingerprints(node: Node) -> Prints:
     """Of a label volume, or of each segment that is not empty; names count, as they carry the meaning."""
     if not node.IsA("vtkMRMLSegmentationNode"):
         return {"": Fingerprints.volumeFingerprint(node)}
@@ -47,34 +45,27 @@ def fingerprints(node: Node) -> dict[str, Fingerprint]:
     }
 
 
-def send(node: Node, folder: Path) -> dict[str, Any]:
-    """Write a segmentation or a label volume into a job's folder, and describe it for the worker."""
-    source = fileOf(node)
-    mask: dict[str, Any] = {"origin": str(source or folder / "mask" / "input-mask")}
-    if not node.IsA("vtkMRMLSegmentationNode"):
-        write_volume(Geometry.worldVolume(node), folder / "input-mask.nii")
-        return mask | {"file": str(folder / "input-mask.nii")}
-
-    parts, matrix = _parts(node), Geometry.matrixToWorld(node)
+def numbered(node: Node) -> tuple[list[tuple[int, Volume]], dict[int, Tissue | Detail]]:
+    """A segmentation's segments in the world, each with a number, and what the numbers mean if their names say."""
+    source, parts, matrix = fileOf(node), _parts(node), Geometry.matrixToWorld(node)
     segments = [node.GetSegmentation().GetSegment(key) for key in parts]
     # Slicer names the labels of a plain label file so. Drawn by hand, "Segment_2" would mean nothing.
-    numbered = source and not source.name.lower().endswith((".seg.nrrd", ".seg.nhdr"))
-    numbered = numbered and all(segment.GetName() == f"Segment_{segment.GetLabelValue()}" for segment in segments)
-    entries, labels = [], []
+    plain = source and not source.name.lower().endswith((".seg.nrrd", ".seg.nhdr"))
+    plain = plain and all(segment.GetName() == f"Segment_{segment.GetLabelValue()}" for segment in segments)
+    placed, meanings = [], {}
     for index, (part, segment) in enumerate(zip(parts.values(), segments, strict=True), 1):
-        number = segment.GetLabelValue() if numbered else index
-        if not numbered:
-            labels.append(f"{number}={_tissueOf(segment, node).name}")
-        if placed := _warped(part, node) if matrix is None else part.moved(matrix):
-            np.savez(path := folder / f"segment-{index}.npz", array=placed.array, affine=placed.affine)
-            entries.append({"file": str(path), "number": number})
-    return mask | {"segments": entries, "labels": ",".join(labels) or None}
+        number = segment.GetLabelValue() if plain else index
+        if not plain:
+            meanings[number] = _tissueOf(segment, node)
+        if inWorld := _warped(part, node) if matrix is None else part.moved(matrix):
+            placed.append((number, inWorld))
+    return placed, meanings
 
 
 def _tissueOf(segment: Any, node: Node) -> Tissue | Detail:
     with suppress(InputError):
         return parse_label_map("1=" + re.sub(r"[,;\s]+", " ", segment.GetName() or ""))[1]
-    raise InputError(f"The segment “{segment.GetName()}” of “{node.GetName()}” is not one known tissue; {NAMING}.")
+    raise InputError(f"The segment “{segment.GetName()}” of “{node.GetName()}” is not one known tissue", NAMING)
 
 
 def _version(node: Node, key: str) -> tuple[int, int]:

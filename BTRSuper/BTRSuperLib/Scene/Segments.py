@@ -12,12 +12,17 @@ from BTRSuperLib.Scene import Geometry
 from BTRSuperLib.Scene.Nodes import Node
 
 _LESION = "52988006^Lesion"
-_SNOMED = {Tissue.NECROSIS: "6574001^Necrosis", Tissue.EDEMA: "79654002^Edema", Tissue.ENHANCING: "4147007^Mass"}
+_SNOMED = {
+    Tissue.NECROSIS: "6574001^Necrosis",
+    Tissue.EDEMA: "79654002^Edema",
+    Tissue.ENHANCING: "4147007^Mass",
+    Tissue.CAVITY: "2483006^Cavity",
+}
 _TERMINOLOGY = (
     "Segmentation category and type - 3D Slicer General Anatomy list~SCT^49755003^Morphologically Altered Structure"
     "~SCT^{}~^^~Anatomic codes - DICOM master list~SCT^12738006^Brain~^^"
 )
-_OPACITY_3D = {Tissue.NECROSIS: 1.0, Tissue.EDEMA: 0.25, Tissue.ENHANCING: 0.7}
+_OPACITY_3D = {Tissue.NECROSIS: 1.0, Tissue.EDEMA: 0.25, Tissue.ENHANCING: 0.7, Tissue.CAVITY: 0.5}
 LABELMAP, GEOMETRY = "Binary labelmap", "Reference image geometry"
 
 
@@ -26,7 +31,7 @@ def colour(name: str) -> tuple[float, ...]:
     return tuple(channel / 255 for channel in bytes.fromhex(COLOURS[name].removeprefix("#")))
 
 
-def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, parent: Node, detail: Detail) -> None:
+def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, parent: Node, scheme: LabelScheme) -> None:
     """Replace the segments by `labels`, a box from `start` in `grid`, which lies under the transform `parent`."""
     segmentation, affine = node.GetSegmentation(), Geometry.asMatrix(grid.affine)
     labelmap = Geometry.orientedImage(labels, start, grid.affine)
@@ -41,18 +46,18 @@ def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, par
     )
     segmentation.SetConversionParameter("Conversion method", "1")  # surface nets keep up with a brush
     segmentation.SetConversionParameter("SurfaceNets smoothing", "1")
-    for tissue, name in sorted(LabelScheme(detail).names.items()):
+    for tissue, name in sorted(scheme.names.items()):
         segment, key = slicer.vtkSegment(), tissue.name.lower()
         segment.SetName(name[0].upper() + name[1:])
         segment.SetColor(*colour(key))
-        code = _LESION if detail is Detail.WHOLE else _SNOMED[tissue]
+        code = _LESION if (scheme.detail, tissue) == (Detail.WHOLE, Tissue.EDEMA) else _SNOMED[tissue]
         segment.SetTag(segment.GetTerminologyEntryTagName(), _TERMINOLOGY.format(code))
         segment.SetLabelValue(tissue.value)
         segment.AddRepresentation(LABELMAP, labelmap)
         segmentation.AddSegment(segment, key)
     node.CreateClosedSurfaceRepresentation()
     node.EndModify(modifying)
-    for tissue in LabelScheme(detail).names:
+    for tissue in scheme.names:
         display.SetSegmentOpacity3D(tissue.name.lower(), _OPACITY_3D[tissue])
     display.SetOpacity2DFill(0.15)
 

@@ -1,20 +1,23 @@
 """Slicer's end of the worker: started when first needed, kept warm, and replaced when it has gone."""
 
-import json
 import logging
 from collections.abc import Callable
 
 import qt
+from pydantic import ValidationError
 
 import slicer
-from btrsuper.worker import Message
+from btrsuper.apps.worker.messages import REPLIES, Answer, Failed, Options, Progress, Request, Started
 from BTRSuperLib.Setup import Settings
 from BTRSuperLib.Setup.Requirements import missing
+from BTRSuperLib.Worker.Errors import Cancelled, WorkerError
 from BTRSuperLib.Worker.Process import Process
+from BTRSuperLib.Worker.Running import OnAnswer
 
 POLL_MS = 20
 NOT_INSTALLED = "PyTorch is not installed yet; open the BTRSuper module and press Install."
-NOT_STARTED = "The worker's Python could not be started. It must be Python 3.11 or later; see Settings."
+NOT_STARTED = "The worker's Python could not be started. It must be 3.11 or later, with our packages; see Settings."
+GARBLED = "The worker's answer could not be read. Nothing was changed; restart Slicer and try again."
 DIED = "The analysis stopped unexpectedly, perhaps for lack of memory. Nothing was changed; try again."
 
 
@@ -22,7 +25,7 @@ class WorkerClient:
     def __init__(self) -> None:
         self._process: Process | None = None
         self._python = ""
-        self._job: tuple[Callable[[str], None], Callable[[Message], None]] | None = None
+        self._job: tuple[Callable[[str], None], OnAnswer] | None = None
         slicer.app.connect("aboutToQuit()", self.stop)
 
     @property
@@ -34,8 +37,10 @@ class WorkerClient:
         return self._process.pid if self._process else None
 
     @property
-    def options(self) -> Message:
-        return {name: Settings.get(name) for name in ("device", "weights")} | {"mirror": bool(Settings.get("mirror"))}
+    def options(self) -> Options:
+        return Options(
+            device=Settings.get("device"), weights=Settings.get("weights"), mirror=bool(Settings.get("mirror"))
+        )
 
     def warmUp(self) -> None:
         """Start the worker ahead of the first click, so that it has loaded PyTorch by then."""
@@ -46,13 +51,13 @@ class WorkerClient:
             self._process, self._python = Process(self._received, self._exited), python
             self._process.start(python, ["-m", "btrsuper.worker"])
 
-    def submit(self, request: Message, onStep: Callable[[str], None], onDone: Callable[[Message], None]) -> None:
+    def submit(self, request: Request, onStep: Callable[[str], None], onAnswer: OnAnswer) -> None:
         self.warmUp()
-        self._job = onStep, onDone
+        self._job = onStep, onAnswer
         if self._process:
-            self._process.write(json.dumps(request))
+            self._process.write(request.model_dump_json())
         else:
-            qt.QTimer.singleShot(0, lambda: self._finish({"event": "failed", "message": NOT_INSTALLED}))
+            qt.QTimer.singleShot(0, lambda: self._finish(WorkerError(NOT_INSTALLED)))
 
     def wait(self) -> None:
         """Give the job a moment, and the window its turn."""
@@ -68,35 +73,39 @@ class WorkerClient:
         process, self._process = self._process, None
         if process:
             process.stop()
-        self._finish({"event": "cancelled", "message": "Cancelled. Nothing was changed."})
+        self._finish(Cancelled("Cancelled. Nothing was changed."))
 
     def _received(self, line: str) -> None:
         try:
-            message = json.loads(line)
-            event = message["event"]
-        except (ValueError, TypeError, KeyError):
-            return  # a launcher or a wrapper script may talk before the worker does
-        if event == "started" and self._process:
-            self._process.pid = message["pid"]
-        elif event == "progress" and self._job:
-            self._job[0](message["step"])
-        elif event in ("done", "refused", "failed"):
-            if event == "failed":
+            reply = REPLIES.validate_json(line)
+        except ValidationError:
+            if self.pid:  # until the worker has started, a launcher or a wrapper script may talk
+                logging.exception("The BTRSuper worker's reply could not be read")
+                self._finish(WorkerError(GARBLED))
+            return
+        if isinstance(reply, Started):
+            if self._process:
+                self._process.pid = reply.pid
+        elif isinstance(reply, Progress):
+            if self._job:
+                self._job[0](reply.step)
+        else:
+            if isinstance(reply, Failed):
                 qt.QTimer.singleShot(POLL_MS, self._logOutput)
-            self._finish(message)
+            self._finish(reply)
 
     def _exited(self, code: int | None) -> None:
         started = self.pid is not None
         self._logOutput()
         self._process = None
-        self._finish({"event": "failed", "message": DIED if started else NOT_STARTED})
+        self._finish(WorkerError(DIED if started else NOT_STARTED))
 
     def _logOutput(self) -> None:
         if self._process and self._process.log:
             logging.warning("The BTRSuper worker wrote:\n%s", "\n".join(self._process.log))
             self._process.log.clear()
 
-    def _finish(self, reply: Message) -> None:
+    def _finish(self, answer: Answer | WorkerError) -> None:
         job, self._job = self._job, None
         if job:
-            job[1](reply)
+            job[1](answer)

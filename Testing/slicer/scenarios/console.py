@@ -9,7 +9,7 @@ from driving import FOLDER, SETUP, ballAround, isRunning, until
 import slicer
 from BTRSuperLib import BTRSuperLogic
 from BTRSuperLib.Setup import Requirements
-from BTRSuperLib.Worker.Jobs import Cancelled
+from BTRSuperLib.Worker.Errors import Cancelled
 
 
 def test_one_blocking_call_returns_the_nodes_and_the_result():

@@ -191,7 +191,7 @@ def test_the_weights_may_be_a_folder():
     with choosingFolder(folder):
         press(shell.settings.folderButton)
     shell.settings.mirror.click()
-    assert panel.logic.worker.options == {"device": "auto", "weights": str(folder), "mirror": True}
+    assert panel.logic.worker.options.model_dump() == {"device": "auto", "weights": str(folder), "mirror": True}
     shell.settings.mirror.click()
     load("healthy-chris", "t1")
     run(panel)

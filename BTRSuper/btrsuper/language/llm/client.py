@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ValidationError
 
-from btrsuper.errors import InputError
+from btrsuper.errors import Code, InputError
 
 KEY_VARIABLE = "BTRSUPER_LLM_KEY"
 TIME_LIMIT_S = 120.0
@@ -55,7 +55,7 @@ class Server:
         if "@" in parts.netloc or parts.query or parts.fragment:
             raise InputError(f"The LLM server's address holds a password or a query; put any key in {KEY_VARIABLE}.")
         if not self.model.strip():
-            raise InputError(f"No model is named for {self.url}; give its name with --llm-model, or in Settings.")
+            raise InputError(f"No model is named for {self.url}", "give its name with --llm-model", Code.NO_LLM_MODEL)
         if not 0 < self.time_limit_s < float("inf"):
             raise InputError(f"{self.time_limit_s} is not a time limit; give the LLM a number of seconds above 0.")
         if not self.allow_remote and not self.is_local:

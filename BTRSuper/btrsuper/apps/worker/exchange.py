@@ -1,0 +1,22 @@
+"""The files in a job's folder, as both sides write and read them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from btrsuper.imaging.volume import Volume
+
+SEGMENTATION = "segmentation.npz"  # on the voxels of the reference as it was sent, cropped to the tumour
+MIDLINES = "midlines.npz"
+REGISTRATION = "registration.npz"
+OUTPUTS, DICOM = "out", "dicom"
+
+
+def put_volume(volume: Volume, path: Path) -> Path:
+    np.savez(path, array=volume.array, affine=volume.affine)
+    return path
+
+
+def get_volume(path: Path) -> Volume:
+    with np.load(path) as saved:
+        return Volume(saved["array"], saved["affine"])

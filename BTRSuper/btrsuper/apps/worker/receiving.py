@@ -1,0 +1,79 @@
+"""The study that a request carries, as the engine's own. Its images go by their nodes' names."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from btrsuper.apps.worker.exchange import get_volume
+from btrsuper.apps.worker.messages import Image, Mask, SentStudy
+from btrsuper.errors import InputError
+from btrsuper.formats.data_sets import data_set_table
+from btrsuper.formats.image_file import MIN_SLICES, ImageFile, check_placement, check_shape
+from btrsuper.formats.labels import OVERLAP_ORDER, LabelMap, as_segmentation, table_meanings
+from btrsuper.formats.study import Study
+from btrsuper.imaging.resampling import resample_labels
+from btrsuper.imaging.volume import Volume
+from btrsuper.schema.terms import Detail, Tissue
+from btrsuper.workflow.analysis import LEAST_SHARE_IN_BRAIN
+
+PAINTING_ORDER = (*OVERLAP_ORDER, Detail.WHOLE, Tissue.CAVITY)  # where segments overlap, the later one counts
+
+
+@dataclass(frozen=True)
+class NodeImage(ImageFile):
+    @property
+    def name(self) -> str:
+        """All of it, though a node's name may hold a slash."""
+        return str(self.path)
+
+
+def received_scans(sent: SentStudy) -> Study:
+    def read(image: Image) -> ImageFile:
+        return _named(get_volume(image.file), image.name, MIN_SLICES)
+
+    with ThreadPoolExecutor() as pool:
+        return Study(dict(zip(sent.images, pool.map(read, sent.images.values()), strict=True)))
+
+
+def with_received_mask(study: Study, mask: Mask | None) -> Study:
+    if not mask:
+        return study
+    numbers = _named(get_volume(mask.file) if mask.file else _merged(mask, study), mask.name, least_slices=1)
+    labels = as_segmentation(numbers, _meanings(mask))
+    if mask.scheme:
+        labels = labels.limited_to(mask.scheme.detail)
+        labels = replace(labels, scheme=replace(labels.scheme, cavity=labels.scheme.cavity or mask.scheme.cavity))
+    return replace(study, mask=labels, mask_path=numbers.path, mask_on_reference=mask.scheme is not None)
+
+
+def _named(volume: Volume, name: str, least_slices: int) -> ImageFile:
+    path = Path(f"“{name}”")
+    check_shape(path, volume.array.shape, least_slices)
+    check_placement(path, volume.grid)
+    return NodeImage.of(path, volume, in_memory=True)
+
+
+def _meanings(mask: Mask) -> LabelMap | None:
+    if mask.meanings:
+        return mask.meanings
+    table = data_set_table(mask.origin, "labels") if mask.origin else None
+    return table_meanings(*table) if table else None
+
+
+def _merged(mask: Mask, study: Study) -> Volume:
+    """The segments' numbers in one volume, on the grid of the sequence that they were drawn on."""
+    segments = list(mask.segments)
+    if mask.meanings:
+        segments = [one for tissue in PAINTING_ORDER for one in segments if mask.meanings[one.number] == tissue]
+    parts = [get_volume(segment.file) for segment in segments]
+    grids = [image.volume.grid for image in (study.reference, *study.images.values())]
+    grid = next((one for one in grids if parts and one.shares_voxels(parts[0].grid)), grids[0])
+    numbers = np.zeros(grid.shape, np.uint8)
+    for segment, part in zip(segments, parts, strict=True):
+        if grid.holds(part.points_mm()).mean() < LEAST_SHARE_IN_BRAIN:  # resampling would leave "no lesion"
+            raise InputError(f"“{mask.name}” lies largely outside the images", "give the mask drawn on this study")
+        box = grid.box_around(part.grid.corners_mm)
+        numbers[box][resample_labels(part, grid.cropped(box)).array > 0] = segment.number
+    return Volume(numbers, grid.affine)

@@ -90,6 +90,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/apps/worker/server.py
   btrsuper/devices.py
   btrsuper/errors.py
+  btrsuper/extras.py
   btrsuper/files.py
   btrsuper/findings/__init__.py
   btrsuper/findings/editing.py
@@ -121,6 +122,8 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/formats/recognition.py
   btrsuper/formats/sources.py
   btrsuper/formats/study.py
+  btrsuper/formats/tables.py
+  btrsuper/formats/text.py
   btrsuper/formats/writing.py
   btrsuper/imaging/__init__.py
   btrsuper/imaging/resampling.py
@@ -201,7 +204,6 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/research/cohort/record.py
   btrsuper/research/cohort/run.py
   btrsuper/research/cohort/thumbnails.py
-  btrsuper/research/extras.py
   btrsuper/research/factuality.py
   btrsuper/research/pages.py
   btrsuper/research/reliability.py
@@ -222,7 +224,6 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/research/review/tables.py
   btrsuper/research/review/unblinding.py
   btrsuper/research/scores.py
-  btrsuper/research/sheets.py
   btrsuper/research/similarity.py
   btrsuper/research/survival/__init__.py
   btrsuper/research/survival/analysis.py

@@ -84,6 +84,24 @@ def test_enhanced_multi_frame(tmp_path, slopes):
     assert_is_the_volume(read_study(find_sequences(tmp_path)).images["flair"])
 
 
+@pytest.mark.parametrize("syntax", [None, uid.RLELossless, uid.DeflatedExplicitVRLittleEndian])
+@pytest.mark.parametrize("multi_frame", [False, True])
+def test_each_slice_is_rescaled_as_it_says(tmp_path, syntax, multi_frame):
+    datasets, slopes = slices_of(VOLUME, **TIMING["flair"]), [2, 1, 3, 6, 1, 2, 3, 1]
+    if multi_frame:
+        datasets = enhanced(datasets, slopes)
+    else:
+        for one, slope in zip(datasets, slopes, strict=True):
+            one.PixelData = ((one.pixel_array + 12) / slope).astype(np.int16).tobytes()
+            one.RescaleSlope, one.RescaleIntercept = slope, -12
+    for one in datasets:
+        if syntax == uid.RLELossless:
+            one.compress(syntax)
+        elif syntax:
+            one.file_meta.TransferSyntaxUID = syntax
+    assert_is_the_volume(read_image(saved(datasets, tmp_path)))
+
+
 def test_gantry_tilt_and_uneven_slices_keep_every_value_in_its_place(tmp_path):
     slope, tilted = np.array([30.0, -20, 25]), np.eye(4)
     tilted[:3, :2] = Rotation.from_rotvec([20, 0, 0], degrees=True).as_matrix()[:, :2]

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
 from btrsuper import InputError
 from btrsuper.formats.labels import as_segmentation
+from btrsuper.formats.nrrd import detached_data
 from btrsuper.formats.reading import read_image
 from phantoms import RING, mask_of
 
@@ -38,6 +40,13 @@ def test_spaces_and_units(tmp_path, space, unit, scale):
     assert np.allclose(image.stored_grid.affine, AFFINE)
     index = np.rint(image.volume.grid.to_index(AFFINE[:3] @ [1, 2, 3, 1])).astype(int)
     assert image.volume.array[tuple(index)] == ARRAY[1, 2, 3]
+
+
+def test_a_detached_header_names_its_data(tmp_path):
+    sitk.WriteImage(sitk.ReadImage(written(tmp_path / "t1.nrrd")), tmp_path / "größe 1.nhdr", True)
+    assert np.array_equal(*(read_image(tmp_path / name).volume.array for name in ("t1.nrrd", "größe 1.nhdr")))
+    assert detached_data(tmp_path / "größe 1.nhdr") == next(tmp_path.glob("*.gz"))
+    assert detached_data(tmp_path / "t1.nrrd") is None
 
 
 def test_bad_files_are_refused_with_their_cause(tmp_path):

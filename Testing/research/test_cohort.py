@@ -17,13 +17,13 @@ from PIL import Image
 
 import btrsuper
 from btrsuper.apps.cli import main
+from btrsuper.formats.tables import IDS, read_sheet
 from btrsuper.language.parsing import read_reports
 from btrsuper.outputs import folder as documents
 from btrsuper.research.cohort import cluster, job
 from btrsuper.research.cohort.collation import collate
 from btrsuper.research.cohort.features import COLUMNS, NUMERIC, PAPER
 from btrsuper.research.cohort.record import CaseRecord, finished
-from btrsuper.research.sheets import IDS, read_sheet
 from btrsuper.schema.terms import Step
 from btrsuper.segmentation import models
 from llm_stub import serving

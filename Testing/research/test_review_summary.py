@@ -34,7 +34,7 @@ def test_alpha_of_krippendorffs_own_example(scale, expected):
 
 
 @given(UNITS, st.sampled_from(["nominal", "ordinal", "interval"]))
-def test_alpha_equals_nltks_with_readers_missing(units, scale):
+def test_alpha_has_krippendorffs_distances_with_readers_missing(units, scale):
     counts = Counter(value for unit in units if len(unit) > 1 for value in unit)
     assume(len(counts) > 1)
 
@@ -59,9 +59,9 @@ def test_what_is_undefined_is_none():
     assert statistics.limits_of_agreement([1.0]) is None
 
 
-def test_the_interval_is_scipys_and_does_not_narrow_when_readers_only_repeat_each_other():
+def test_the_interval_is_the_normal_one_and_does_not_narrow_when_readers_only_repeat_each_other():
     values = np.random.default_rng(1).normal(3, 1, 40)
-    expected = stats.bootstrap((values,), np.mean, method="percentile", random_state=0).confidence_interval
+    expected = stats.norm.interval(0.95, values.mean(), values.std() / 40**0.5)
     for readers in (1, 5):
         found = statistics.mean([[value] * readers for value in values])
         assert (found.low, found.high) == pytest.approx(expected, abs=0.02) and found.n == 40 * readers

@@ -46,6 +46,15 @@ def tables(truth, tmp_path):
     return write(tmp_path / "features.csv", features), write(tmp_path / "clinical.csv", clinical), clinical
 
 
+@pytest.mark.parametrize("name", ["enhancing_margin", "non_enhancing_crosses_midline", "F23 CET", "vasari_f15"])
+def test_not_applicable_is_an_answer_in_vasari_and_missing_elsewhere(truth, tmp_path, name):
+    answers = ["no", "yes", "n/a", "NA"] * (COUNT // 4)
+    rows = zip(truth["time"], truth["event"], answers, answers, strict=True)
+    table = write(tmp_path / "all.csv", [["time", "event", name, "smoker"], *rows])
+    vasari, other = btrsuper.analyze_survival(table).associations
+    assert (len(vasari.groups), vasari.patients, len(other.groups), other.patients) == (3, 300, 2, 200)
+
+
 def cox_by_hand(x, time, event):
     """The partial likelihood's maximum and its curvature there; no two times are equal."""
     x, event = x[np.argsort(-time)], event[np.argsort(-time)]

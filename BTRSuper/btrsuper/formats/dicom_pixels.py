@@ -1,12 +1,12 @@
-"""A DICOM series as one volume on an even, square grid. SimpleITK decodes the pixels, compressed or not."""
+"""A DICOM series as one volume on an even, square grid."""
 
 import os
 import warnings
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
-from pydicom import dcmread
+from pydicom import dcmread, uid
+from pydicom.pixels import apply_rescale, pixel_array
 from scipy import ndimage
 
 from btrsuper.errors import InputError
@@ -75,30 +75,42 @@ def series_grid(series: Series) -> Grid:
 
 
 def _decode(frame: Frame) -> np.ndarray:
-    """All frames of the file, indexed frame, column, row. ITK rescales them all as the first one says."""
+    """The stored values of all frames of the file, indexed frame, column, row."""
     header = frame.header
     shape = (int(header.get("NumberOfFrames") or 1), header.Rows, header.Columns)
     check_shape(frame.file, shape, least_slices=1)
     try:
-        # ITK would fill in the pixels that a truncated file lacks.
         with warnings.catch_warnings(action="ignore"):
-            element = dcmread(frame.file, force=True)["PixelData"]
-        if not element.is_undefined_length and len(element.value) * 8 < np.prod(shape) * header.BitsAllocated:
-            raise EOFError
-        image = sitk.ReadImage(str(frame.file), imageIO="GDCMImageIO")
-        return sitk.GetArrayFromImage(image).reshape(shape).transpose(0, 2, 1)
-    except (OSError, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:
+            dataset = dcmread(frame.file, force=True)
+            syntax = dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian).value
+            if dataset["PixelData"].is_undefined_length or syntax.is_compressed:
+                stored = _decompressed(Frame(frame.file, header, 0))
+            else:
+                stored = pixel_array(dataset, allow_excess_frames=False)
+        return stored.reshape(shape).transpose(0, 2, 1)
+    except (OSError, EOFError, AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise damaged(frame.file) from error
 
 
-def _rescaled(frame: Frame, pixels: np.ndarray) -> np.ndarray:
-    own, applied = (
-        (one.number("RescaleSlope", 1) or 1, one.number("RescaleIntercept"))
-        for one in (frame, Frame(frame.file, frame.header, 0))
-    )
-    if own != applied:
-        pixels = (pixels.astype(np.float32) - applied[1]) * (own[0] / applied[0]) + own[1]
-    return pixels.astype(np.float32) if pixels.dtype == np.float64 else pixels
+def _decompressed(first: Frame) -> np.ndarray:
+    """By ITK, which has the JPEG codecs that pydicom lacks. It rescales every frame as the first, which is undone."""
+    import SimpleITK as sitk
+
+    pixels = sitk.GetArrayFromImage(sitk.ReadImage(str(first.file), imageIO="GDCMImageIO"))
+    if not _is_scaled(first):
+        return pixels
+    return (pixels - first.number("RescaleIntercept")) / first.number("RescaleSlope")
+
+
+def _is_scaled(frame: Frame) -> bool:
+    slope, intercept = frame.number("RescaleSlope"), frame.values("RescaleIntercept")
+    return bool(slope and intercept) and (slope, intercept) != (1, [0])
+
+
+def _rescaled(frame: Frame, stored: np.ndarray) -> np.ndarray:
+    if not _is_scaled(frame):
+        return stored
+    return apply_rescale(stored, frame.holder("RescaleSlope")).astype(np.float32)
 
 
 def _stacked(slices: list[np.ndarray], starts: np.ndarray, grid: Grid, outside: float) -> np.ndarray:

@@ -43,14 +43,19 @@ class Frame:
     header: Dataset
     index: int
 
-    def values(self, keyword: str) -> list[Any]:
-        found = self.header.get(keyword)
+    def holder(self, keyword: str) -> Dataset:
+        """The dataset in which this frame has the attribute: its own group, the shared one, or the file's header."""
         if keyword in _GROUPS and "PerFrameFunctionalGroupsSequence" in self.header:
             group, inner = _GROUPS[keyword]
             own = self.header.PerFrameFunctionalGroupsSequence[self.index]
-            for holder in (*self.header.get("SharedFunctionalGroupsSequence", ()), own):
-                if holder.get(group):
-                    found = holder[group][0].get(inner, found)
+            for groups in (own, *self.header.get("SharedFunctionalGroupsSequence", ())):
+                if groups.get(group) and inner in groups[group][0]:
+                    return groups[group][0]
+        return self.header
+
+    def values(self, keyword: str) -> list[Any]:
+        holder = self.holder(keyword)
+        found = holder.get(keyword if holder is self.header else _GROUPS[keyword][1])
         return list(found) if isinstance(found, MultiValue | list) else [] if found in (None, "") else [found]
 
     def text(self, keyword: str) -> str:
@@ -187,7 +192,8 @@ def _frames(file: Path) -> Iterator[Frame]:
         frames = [Frame(file, header, index) for index in range(count)]
         # Reading these now makes a malformed value this file's fault.
         complete = header.SOPClassUID and header.Rows and header.Columns and header.BitsAllocated
-        checked = [(f.kind, f.plane, f.number("RepetitionTime"), f.number("InversionTime")) for f in frames]
+        numbers = ("RepetitionTime", "InversionTime", "RescaleSlope", "RescaleIntercept")
+        checked = [(frame.kind, frame.plane, *map(frame.number, numbers)) for frame in frames]
     except InputError:
         raise
     except Exception as error:  # pydicom has no one error for a damaged file

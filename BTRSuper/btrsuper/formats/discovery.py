@@ -1,5 +1,6 @@
 """Which images in a study's folder are which scan. Where there is doubt it lists the choices, and never guesses."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -80,7 +81,7 @@ def _candidates(study: Path) -> tuple[dict[Scan, list[OnDisk]], list[OnDisk]]:
     if all(len(found) == 1 for found in candidates.values()):
         _refuse_mixed_names(study, [Path(source) for _, source in named])
 
-    series: list[Any] = series_in(files) if study.is_dir() else [source_at(study)] * is_dicom(study)
+    series: list[Any] = series_in(files) if study.is_dir() else [source_at(study)] if is_dicom(study) else []
     if series:
         from btrsuper.formats.dicom_roles import series_by_role
 
@@ -119,7 +120,7 @@ def _identity(source: Source) -> object:
     if isinstance(source, InMemory):
         return id(source.image)
     part = source if isinstance(source, Path | Channel) else source.first
-    return Path(source).resolve(), 0 if isinstance(part, Path) else part.index
+    return os.path.realpath(source), 0 if isinstance(part, Path) else part.index
 
 
 def _refuse_mixed(where: object, series: list[Any]) -> None:

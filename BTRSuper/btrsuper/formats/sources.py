@@ -101,6 +101,8 @@ def series_in(files: list[Path]) -> "list[Series]":
 
 def source_at(path: Path) -> OnDisk:
     """A NIfTI or NRRD file; the one series in a DICOM folder; or the series that a DICOM file belongs to."""
+    if path.is_symlink() and not path.exists():
+        raise InputError(f"{path} is a link that leads nowhere, or back to itself; correct or remove the link.")
     if not path.exists():
         raise InputError(f"{path} does not exist; check the path.")
     if path.is_dir():

@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from btrsuper.errors import InputError
-from btrsuper.research.extras import require
+from btrsuper.extras import require
 
 Columns = dict[str, list[float]]
 

@@ -1,6 +1,9 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from btrsuper.apps.cli import main
 from btrsuper.errors import InputError
@@ -18,11 +21,44 @@ TEXT = "A 2 × 3 cm left frontal mass; no edema,\nno shift."
         ("r.csv", f'id,report\n007,"{TEXT}"\n'),
         ("r.CSV", f'Case ID;Age;Findings\n007;60;"{TEXT}"\n;;\n'),
         ("007.txt", TEXT),
+        ("r.jsonl", json.dumps({"ID": "007", "report": TEXT}, ensure_ascii=False) + "\n\n"),
+        ("r.txt", f'id\treport\n007\t"{TEXT}"\n'),
+        ("r.csv", f'sep=;\nReports, 2024\n\nid;report\n007;"{TEXT}"\n'),
+        ("r.csv", f'id,impression\n007,"{TEXT}"\n'),
     ],
 )
 def test_files_as_users_save_them(tmp_path, name, content, encoding):
     (tmp_path / name).write_bytes(content.replace("\n", "\r\n").encode(encoding))
     assert read_reports(tmp_path / name) == {"007": TEXT}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "3.5 × 2.1 cm, ≥ 5 mm. Müller".encode().decode("cp1252").encode(),
+        "3.5 × 2.1 cm, ≥ 5 mm. ".encode() + "Müller".encode("latin-1"),
+        "3.5 × 2.1 cm, ≥ 5 mm. ".encode("utf-8-sig") + "Müller".encode("latin-1"),
+    ],
+)
+def test_encodings_that_were_mistaken_or_mixed_are_mended(tmp_path, content):
+    (tmp_path / "a.txt").write_bytes(content)
+    assert read_reports(tmp_path / "a.txt") == {"a": "3.5 × 2.1 cm, ≥ 5 mm. Müller"}
+
+
+@given(st.lists(st.sampled_from(["≥", "×", "5", " ", "\n", "“T2”", "cm³", "ﬁ", "&lt;", "é", "µm", "–", "°", "Zoë"])))
+def test_sound_text_is_read_as_typed(tmp_path_factory, parts):
+    path = tmp_path_factory.getbasetemp() / "a.txt"
+    path.write_bytes("".join(parts).encode())
+    assert read_reports(path) == {"a": "".join(parts)}
+
+
+def test_a_workbooks_impression_column_counts(tmp_path):
+    book = Workbook()
+    for row in (["Case", "Findings", "Impression"], ["a", "A left mass.", "No edema."], ["b", "Normal.", "Normal."]):
+        book.active.append(row)
+    book.save(tmp_path / "r.xlsx")
+    assert read_reports(tmp_path / "r.xlsx") == {"a": "A left mass.\n\nImpression: No edema.", "b": "Normal."}
+    assert read_cues(tmp_path / "r.xlsx")["a"].present == {"lesion": True, "edema": False}
 
 
 def test_folders_of_text_files_and_of_studies(tmp_path):
@@ -53,9 +89,11 @@ def test_radgenome_layout(tmp_path):
         ("r.json", '{"a": {"dwi": "x"}}', "section 'dwi'"),
         ("r.json", "{}", "no reports"),
         ("r.json", json.dumps({"a": "x" * 50_001}), "50,000"),
-        ("r.csv", "name,words\na,b\n", "lacks an id"),
-        ("r.csv", "id,report\na,A mass, no edema\n", "in quotes"),
+        ("r.csv", "name,words\na,b\n", "no column `id`"),
+        ("r.csv", "id,report\na,A mass, no edema\n", "quote those"),
         ("r.csv", "id,report\na,x\na,y\n", "second report"),
+        ("r.csv", "id,words\na,b\n", "a report column"),
+        ("r.json", "3", "not text"),
         ("r.pdf", "%PDF-1.4", "not plain text"),
     ],
     ids=lambda value: value[:20],

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 UNSUPPORTED = 1  # the exit status
 REVIEW_FORMAT = 1
 LONGEST_TOLERANCE_MM = 20
-REPORTS_HELP = "a JSON or CSV file, a text file, a folder of text files, or RadGenome's folder"
+REPORTS_HELP = "a JSON, CSV or Excel file, a text file, a folder of text files, or RadGenome's folder"
 
 
 def add(commands: Commands) -> None:
@@ -113,8 +113,8 @@ def _parse_reports(options: argparse.Namespace) -> None:
 
 
 def _check_report(options: argparse.Namespace) -> int:
+    from btrsuper.formats.text import read_text
     from btrsuper.language.checking import check_report
-    from btrsuper.language.parsing import read_text
     from btrsuper.language.parsing.statements import LONGEST_REPORT
     from btrsuper.schema.result import Result
 
@@ -140,7 +140,7 @@ def _score(options: argparse.Namespace) -> None:
         raise InputError(f"{out} is not a scores file and is not replaced; choose a new name.")
     unique = len({path.stem for path in options.drafts}) == len(options.drafts)
     systems = {(unique and path.stem) or str(path): scores.read_texts(path) for path in options.drafts}
-    further: list[scores.Metric] = [similarity.ratescore] * options.ratescore
+    further: list[scores.Metric] = [similarity.ratescore] if options.ratescore else []
     further += [partial(similarity.bertscore, model=options.bertscore)] if options.bertscore else []
     further += [scores.pairwise(factuality.LlmJudge(server))] if server else []
     try:

@@ -4,10 +4,11 @@
 {'enhancing': True, 'edema': False, 'lesion': True}
 """
 
+from btrsuper.formats.text import read_text
 from btrsuper.language.parsing.claims import Claim, Statement, Topic
 from btrsuper.language.parsing.cues import Compartment, Cues, Span
 from btrsuper.language.parsing.rules import parse_report
-from btrsuper.language.parsing.sources import read_cues, read_reports, read_text, write_cues
+from btrsuper.language.parsing.sources import read_cues, read_reports, write_cues
 from btrsuper.language.parsing.statements import read_statements
 
 __all__ = [

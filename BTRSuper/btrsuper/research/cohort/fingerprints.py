@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -47,5 +46,7 @@ def _detached(path: Path) -> list[Path]:
     """The voxels of a .nhdr lie in another file."""
     if path.suffix.lower() != ".nhdr":
         return []
-    names = re.findall(r"^data ?file: *(.+?)\s*$", path.read_text(errors="replace"), re.MULTILINE | re.IGNORECASE)
-    return [path.parent / name for name in names if (path.parent / name).is_file()]
+    from btrsuper.formats.nrrd import detached_data
+
+    data = detached_data(path)
+    return [data] if data and data.is_file() else []

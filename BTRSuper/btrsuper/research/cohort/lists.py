@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from btrsuper.errors import InputError
+from btrsuper.formats.tables import Sheet, is_missing, is_number, read_sheet
 from btrsuper.research.cohort.cases import COHORT_FILES, Case
 from btrsuper.research.cohort.metadata import ABOUT
-from btrsuper.research.sheets import Sheet, is_missing, is_number, read_sheet
 from btrsuper.schema.terms import SCANS
 
 _IDS = ("case", "case_id", "id", "subject_id", "subject", "participant_id")  # never the hospital's `patient_id`

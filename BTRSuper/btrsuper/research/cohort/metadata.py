@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from btrsuper.errors import InputError
+from btrsuper.formats.tables import column_key, is_missing
 from btrsuper.language.parsing import read_text
-from btrsuper.research.sheets import column_key, is_missing
 
 ABOUT = {
     "age": ("age", "age_years", "age_at_diagnosis", "patient_age"),

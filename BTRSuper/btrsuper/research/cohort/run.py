@@ -11,6 +11,7 @@ from typing import Any
 
 from btrsuper import __version__
 from btrsuper.errors import InputError
+from btrsuper.extras import require
 from btrsuper.files import staged
 from btrsuper.formats.labels import parse_label_map
 from btrsuper.language.llm.client import Server
@@ -22,7 +23,6 @@ from btrsuper.research.cohort.folders import cases_under
 from btrsuper.research.cohort.job import Outcome, State
 from btrsuper.research.cohort.lists import cases_in
 from btrsuper.research.cohort.record import FAILURE
-from btrsuper.research.extras import require
 
 
 @dataclass

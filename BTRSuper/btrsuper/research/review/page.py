@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from btrsuper.errors import InputError
+from btrsuper.extras import require
 from btrsuper.files import staged
-from btrsuper.research.extras import require
 from btrsuper.research.pages import check_replaceable, write_page, write_table
 from btrsuper.research.review import questions, tables
 from btrsuper.research.review.key import Key
@@ -20,7 +20,7 @@ TABLES = {"summary.csv": tables.figure_rows, "ratings.csv": tables.rating_rows, 
 
 def summarize(key_path: Path, answers: Iterable[Path], out: Path) -> Summary:
     """Unblind readers' files, or the folders that hold them, and write the page and the tables into `out`."""
-    require("review", "matplotlib")
+    require("review", "matplotlib", "nltk")
     from btrsuper.research.review.plots import plots
 
     if any((folder / STUDY).is_file() for folder in (out.resolve(), *out.resolve().parents)):

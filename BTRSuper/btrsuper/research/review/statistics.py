@@ -2,10 +2,11 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Literal, TypeVar
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.stats import bootstrap, rankdata
 
 RESAMPLES = 9999
 LEAST_CASES = 5  # for an interval
@@ -43,27 +44,36 @@ def mean(cases: Sequence[Sequence[float]]) -> Estimate:
     value, n = float(sums.sum() / counts.sum()), int(counts.sum())
     if len(cases) < LEAST_CASES or np.allclose(sums / counts, value):
         return Estimate(value, n)
-    drawn = np.random.default_rng(0).integers(len(cases), size=(RESAMPLES, len(cases)))
-    low, high = np.percentile(sums[drawn].sum(axis=1) / counts[drawn].sum(axis=1), [2.5, 97.5])
+    low, high = bootstrap(
+        (sums, counts),
+        lambda sums, counts, axis: sums.sum(axis) / counts.sum(axis),
+        n_resamples=RESAMPLES,
+        paired=True,
+        method="percentile",
+        random_state=np.random.default_rng(0),
+    ).confidence_interval
     return Estimate(value, n, float(low), float(high))
 
 
 def alpha(units: Sequence[Sequence[float]], scale: Scale) -> Estimate:
     """Krippendorff's alpha, from the values that readers gave each unit. `n` counts the units with two or more."""
+    from nltk.metrics import AnnotationTask, binary_distance, interval_distance
+
     units = [unit for unit in units if len(unit) > 1]
-    values = np.array([value for unit in units for value in unit], float)
+    values = [value for unit in units for value in unit]
     if len(set(values)) < 2:
         return Estimate(None, len(units))
     if scale == "ordinal":  # his ordinal distance is the interval distance between mid-ranks
-        values = rankdata(values)
-    parts = np.split(values, np.cumsum([len(unit) for unit in units])[:-1])
-    within = sum(_disagreement(part, scale) for part in parts)
-    return Estimate(float(1 - within / _disagreement(values, scale)), len(units))
+        ranks = dict(zip(values, rankdata(values), strict=True))
+        units = [[ranks[value] for value in unit] for unit in units]
+    ratings = [(reader, item, value) for item, unit in enumerate(units) for reader, value in enumerate(unit)]
+    task = AnnotationTask(ratings, binary_distance if scale == "nominal" else interval_distance)
+    return Estimate(float(task.alpha()), len(units))
 
 
 def exact_agreement(units: Sequence[Sequence[float]]) -> Estimate:
     """The share of pairs of readers who gave a unit the same value, averaged over the units."""
-    shares = [1 - _disagreement(np.array(unit), "nominal") / len(unit) for unit in units if len(unit) > 1]
+    shares = [np.mean([one == other for one, other in combinations(unit, 2)]) for unit in units if len(unit) > 1]
     return Estimate(float(np.mean(shares)) if shares else None, len(shares))
 
 
@@ -73,11 +83,3 @@ def limits_of_agreement(differences: Sequence[float]) -> tuple[float, float] | N
         return None
     bias, reach = float(np.mean(differences)), LIMITS_SD * float(np.std(differences, ddof=1))
     return bias - reach, bias + reach
-
-
-def _disagreement(values: np.ndarray, scale: Scale) -> float:
-    """The distances of all ordered pairs, summed, over one less than the number of values."""
-    count = len(values)
-    if scale == "nominal":
-        return float(count**2 - (np.unique(values, return_counts=True)[1] ** 2).sum()) / (count - 1)
-    return 2 * count * float(values.var(ddof=1))

@@ -1,15 +1,16 @@
 """Each system's drafts, found under the cohort's names for its cases."""
 
-import json
+import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from btrsuper.errors import InputError
-from btrsuper.language.parsing import read_text
+from btrsuper.formats.tables import is_missing, read_sheet
+from btrsuper.formats.text import read_json
 from btrsuper.research.scores import read_texts
-from btrsuper.research.sheets import is_missing, read_sheet
 
 CASE_COLUMN = "case"
 
@@ -35,7 +36,7 @@ def read_systems(sources: Iterable[str | Path]) -> list[System]:
         name, _, where = ("", "", source) if Path(source).exists() or "=" not in source else source.partition("=")
         path = Path(where).expanduser()
         try:
-            systems.append(System(name or path.resolve().stem, path, read_texts(path)))
+            systems.append(System(name or Path(os.path.realpath(path)).stem, path, read_texts(path)))
         except InputError:
             if not (several := _by_system(path)):
                 raise
@@ -58,10 +59,12 @@ def read_aliases(path: Path, column: str) -> dict[str, str]:
 
 def _by_system(path: Path) -> dict[str, dict[str, str]]:
     """Empty unless the file is of the form {id: {system: text}}."""
-    with suppress(ValueError, AttributeError, RecursionError):
-        systems: dict[str, dict[str, str]] = {}
-        for case, drafts in json.loads(read_text(path)).items():
-            for system, text in drafts.items():
-                systems.setdefault(system, {})[case] = text.strip()
-        return systems
-    return {}
+    try:
+        cases = TypeAdapter(dict[str, dict[str, str]]).validate_python(read_json(path))
+    except (InputError, ValidationError):
+        return {}
+    systems: dict[str, dict[str, str]] = {}
+    for case, drafts in cases.items():
+        for system, text in drafts.items():
+            systems.setdefault(system, {})[case] = text.strip()
+    return systems

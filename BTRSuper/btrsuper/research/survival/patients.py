@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from btrsuper.errors import InputError
-from btrsuper.research.sheets import IDS, Sheet, column_key, is_missing
+from btrsuper.formats.tables import IDS, Sheet, column_key, is_missing
 
 TIMES = (
     *(f"{stem}_{unit}" for stem in ("survival", "os", "overall_survival", "time") for unit in ("days", "months")),

@@ -24,15 +24,17 @@ def kaplan_meier(groups: Sequence[Group], ticks: list[float], longest: float) ->
     figure = Figure(figsize=(4.2, 2.6), dpi=170)
     axes = figure.add_axes((0.09, 0.1, 0.89, 0.87))
     for group, colour in zip(groups, cycle(COLOURS)):
-        curve = group.curve
-        share = curve.survival_function_.iloc[:, 0]
-        axes.step([0, *share.index], [1, *share], where="post", color=colour, linewidth=1.3)
-        censored = share[curve.event_table.censored > 0]
-        axes.plot(censored.index, censored, "|", color=colour, markersize=4, markeredgewidth=0.6)
-        if len(groups) <= MOST_BANDS:
-            low, high = curve.confidence_interval_.to_numpy().T
-            axes.fill_between(share.index, low, high, step="post", color=colour, alpha=0.13, linewidth=0)
-    axes.set(xlim=(0, 1.02 * (longest or 1)), ylim=(0, 1.02), xticks=ticks, yticks=[0, 0.25, 0.5, 0.75, 1])
+        group.curve.plot_survival_function(
+            ax=axes,
+            color=colour,
+            linewidth=1.3,
+            legend=False,
+            ci_show=len(groups) <= MOST_BANDS,
+            ci_alpha=0.13,
+            show_censors=True,
+            censor_styles={"marker": "|", "ms": 4, "mew": 0.6},
+        )
+    axes.set(xlabel="", xlim=(0, 1.02 * (longest or 1)), ylim=(0, 1.02), xticks=ticks, yticks=[0, 0.25, 0.5, 0.75, 1])
     axes.tick_params(labelsize=8)
     axes.grid(color="#e9ecef", linewidth=0.6)
     axes.spines[["top", "right"]].set_visible(False)

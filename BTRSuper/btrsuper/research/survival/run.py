@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from btrsuper.research.extras import require
+from btrsuper.extras import require
+from btrsuper.formats.tables import IDS, read_sheet
 from btrsuper.research.pages import check_replaceable
-from btrsuper.research.sheets import IDS, read_sheet
 from btrsuper.research.survival.patients import TIMES, join
 
 if TYPE_CHECKING:

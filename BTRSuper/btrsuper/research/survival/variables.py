@@ -1,5 +1,6 @@
 """Which columns are tested, and each one's values as numbers or as groups."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -7,14 +8,17 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from btrsuper.errors import InputError
+from btrsuper.formats.tables import IDS, column_key, is_missing, is_number
 from btrsuper.research.cohort.features import BOOKKEEPING
-from btrsuper.research.sheets import IDS, column_key, is_missing, is_number
 from btrsuper.research.survival.patients import EVENTS, TIMES, Patients
+from btrsuper.schema.vasari import NOT_APPLICABLE
 
 LEAST_GROUP = 5  # patients; smaller groups are pooled, which also keeps a column of names off the page
 POOLED = "other (pooled)"
 # A cohort's table has these again as numbers.
 _COMPOSITE = {"lesion_sizes_cm": "lesion_ap_mm", "max_shift": "max_shift_mm"}
+# In VASARI's columns "n/a" is an answer, such as for the margin of a tumour that does not enhance.
+_VASARI = re.compile(r"^(vasari|f\d\d?)(_|$)|crosses_midline|enhancing_margin")
 
 
 def select(patients: Patients, patterns: Iterable[str], option: str) -> list[str]:
@@ -46,6 +50,8 @@ def values_of(patients: Patients, name: str, absolute: bool = False) -> pd.Serie
     if absolute or 2 * sum(map(is_number, known)) > len(known):  # a stray word among numbers is then refused
         numbers = pd.Series(sheet.numbers(name), dtype=float).iloc[rows].reset_index(drop=True)
         return numbers.abs() if absolute else numbers
+    if _VASARI.search(name):
+        known += [cell for cell in sheet.columns[name] if cell.casefold() == NOT_APPLICABLE]
     spellings = {cell.casefold(): cell for cell, _ in reversed(Counter(known).most_common())}
     return pd.Series([spellings.get(sheet.columns[name][at].casefold()) for at in rows], dtype=object)
 
@@ -66,7 +72,7 @@ def as_groups(values: pd.Series) -> pd.Series:
     counts = labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     rare, order = counts.index[counts < LEAST_GROUP], list(counts.index[counts >= LEAST_GROUP])
     order = sorted(order, key=float) if values.dtype == float else sorted(order, key=_is_present)
-    pooled = [POOLED] * bool(counts[rare].sum() >= LEAST_GROUP)
+    pooled = [POOLED] if counts[rare].sum() >= LEAST_GROUP else []
     return _ordered(labels.astype(object).where(~labels.isin(rare), POOLED), order + pooled)
 
 

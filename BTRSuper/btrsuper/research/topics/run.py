@@ -8,11 +8,11 @@ from os import PathLike
 from pathlib import Path
 
 from btrsuper.errors import InputError
+from btrsuper.extras import require
 from btrsuper.files import staged
 from btrsuper.language.llm.client import ReplyError, Server, ServerError
 from btrsuper.language.parsing.sources import Report, read_reports
 from btrsuper.research.cohort.features import PAPER
-from btrsuper.research.extras import require
 from btrsuper.research.pages import check_replaceable, write_page, write_table
 from btrsuper.research.topics.blanking import common_words
 from btrsuper.research.topics.claims import Said, by_llm, by_parser

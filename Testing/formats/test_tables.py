@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from btrsuper.errors import InputError
+from btrsuper.formats.tables import IDS, read_sheet
 from btrsuper.outputs.tables import write_csv
-from btrsuper.research.sheets import IDS, read_sheet
 
 SAVED = {
     "clean": b"case,volume_ml,site\n007,1234.5,Z\xc3\xbcrich\n012,3.125,\n",

@@ -14,11 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from btrsuper.errors import InputError
-from btrsuper.language.parsing import read_text
-from btrsuper.research.extras import require
+from btrsuper.extras import require
+from btrsuper.formats.text import read_text
 
 IDS = ("case", "case_id", "id", "subject_id", "subject", "participant_id", "patient_id", "study_id", "patient")
 MOST_TITLE_ROWS = 30
+_EXCEL, _NOT_READ = (".xlsx", ".xlsm"), (".xls", ".xlsb", ".ods", ".numbers")
+TABLE_SUFFIXES = (".csv", ".tsv", *_EXCEL, *_NOT_READ)
 _MISSING = re.compile(
     r"|-+|\u2013|\u2014|\.|\?|#?n/?a|n\.a\.|nan|null|unknown|missing|#(value!|div/0!|ref!)"
     r"|\[?not (assessed|available|reported|applicable)\]?",
@@ -56,6 +58,9 @@ class Sheet:
         """The first of these names that a column has."""
         return next((key for key in map(column_key, names) if key in self.columns), None)
 
+    def rows(self) -> list[dict[str, str]]:
+        return [dict(zip(self.columns, cells, strict=True)) for cells in zip(*self.columns.values(), strict=True)]
+
     def where(self, index: int) -> str:
         return f"{self.path}, row {self.row_numbers[index]}"
 
@@ -85,8 +90,8 @@ class Sheet:
 
 def read_sheet(path: Path, expected: Collection[str], option: str | None = None) -> Sheet:
     """The header is the first full row with one of the `expected` names, of which the first is the usual one."""
-    expected_keys, excel = set(map(column_key, expected)), path.suffix.lower() in (".xlsx", ".xlsm")
-    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers"):
+    expected_keys, excel = set(map(column_key, expected)), path.suffix.lower() in _EXCEL
+    if path.suffix.lower() in _NOT_READ:
         raise InputError(f"{path} is in a format that is not read; save it as .xlsx or CSV.")
     if excel:
         separator, worksheets = ",", _worksheets(path)

@@ -1,4 +1,4 @@
-"""Packages that only some research commands need."""
+"""Packages that only some commands need."""
 
 from importlib.util import find_spec
 

@@ -15,6 +15,9 @@ SAVED = {
     "semicolons": "CASE;Volume (mL);Site\r\n007;1.234,5;Zürich\r\n012;3,125;\r\n;;\r\n".encode("cp1252"),
     "title": 'Study of gliomas; 2024\nCase,all\n\ncase,volume_ml,site\n007,"1,234.5",Zürich\n012,3.125\n'.encode(),
     "unicode text": 'case\tvolume ml\tsite\n\'007\t1234.5\t Zürich \n="012"\t3.125\t\n'.encode("utf-16"),
+    "totals": "case,volume_ml,site\n007,1234.5,Zürich\n012,3.125,\n\nTotal,1237.625,\nMean:,618.8,\n".encode(),
+    "from a chat": "```csv\ncase,volume_ml,site\n007,1234.5,Zürich\n012,3.125,\n```\n".encode(),
+    "from a terminal": "case,volume_ml,site\n007,1234.5,\x1b[32mZürich\x1b[0m\n012,3.125,\n".encode(),
     "separator line": "\ufeffsep=;\ncase;volume_ml;site\n007;1 234,5;Zürich\n012;3,125;\n".encode(),
 }
 

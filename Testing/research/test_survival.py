@@ -48,7 +48,7 @@ def tables(truth, tmp_path):
 
 @pytest.mark.parametrize("name", ["enhancing_margin", "non_enhancing_crosses_midline", "F23 CET", "vasari_f15"])
 def test_not_applicable_is_an_answer_in_vasari_and_missing_elsewhere(truth, tmp_path, name):
-    answers = ["no", "yes", "n/a", "NA"] * (COUNT // 4)
+    answers = ["no", "yes", "n/a", "NA", "No", "yes.", "N/A", ""] * (COUNT // 8)
     rows = zip(truth["time"], truth["event"], answers, answers, strict=True)
     table = write(tmp_path / "all.csv", [["time", "event", name, "smoker"], *rows])
     vasari, other = btrsuper.analyze_survival(table).associations

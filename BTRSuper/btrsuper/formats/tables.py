@@ -26,6 +26,7 @@ _MISSING = re.compile(
     r"|\[?not (assessed|available|reported|applicable)\]?",
     re.IGNORECASE,
 )
+_FOOTER = re.compile(r"((grand )?totals?|sum|mean|average|median):?|```", re.IGNORECASE)
 _POINT = re.compile(r"[-+]?(([1-9]\d{0,2}([, ']\d{3})+|\d+)(\.\d*)?|\.\d+)(e[-+]?\d{1,2})?", re.IGNORECASE | re.ASCII)
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
@@ -113,6 +114,8 @@ def read_sheet(path: Path, expected: Collection[str], option: str | None = None)
 def _sheet(path: Path, rows: Rows, separator: str) -> Sheet:
     header = rows[0][1]
     names, body = list(map(column_key, header)), [(number, row) for number, row in rows[1:] if row != header]
+    while body and _FOOTER.fullmatch(body[-1][1][0]):
+        body.pop()
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"{path} has two columns named {twice[0]}; rename or remove one.")
     if not body:

@@ -8,11 +8,6 @@ from btrsuper.errors import InputError
 
 LARGEST_FILE_BYTES = 200_000_000
 JSON_LINES = (".jsonl", ".ndjson")
-# Only a wrong encoding is mended: quotes, ligatures and the like stay as they were typed.
-_LEFT_ALONE = (
-    *("unescape_html", "remove_terminal_escapes", "fix_latin_ligatures", "fix_character_width", "uncurl_quotes"),
-    *("fix_line_breaks", "remove_control_chars"),
-)
 
 
 def read_text(path: Path) -> str:
@@ -29,7 +24,16 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is cut short or is not plain text; save it as UTF-8 text.") from error
     if "\0" in text or text.startswith(("%PDF", "{\\rtf", "PK\x03\x04")):
         raise InputError(f"{path} is not plain text; save it as UTF-8 text.")
-    text = ftfy.fix_text(text, normalization=None, **dict.fromkeys(_LEFT_ALONE, False))
+    text = ftfy.fix_text(  # a wrong encoding and a terminal's colour codes; the rest stays as it was typed
+        text,
+        normalization=None,
+        unescape_html=False,
+        uncurl_quotes=False,
+        fix_latin_ligatures=False,
+        fix_character_width=False,
+        fix_line_breaks=False,
+        remove_control_chars=False,
+    )
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -52,8 +53,8 @@ def values_of(patients: Patients, name: str, absolute: bool = False) -> pd.Serie
         return numbers.abs() if absolute else numbers
     if _VASARI.search(name):
         known += [cell for cell in sheet.columns[name] if cell.casefold() == NOT_APPLICABLE]
-    spellings = {cell.casefold(): cell for cell, _ in reversed(Counter(known).most_common())}
-    return pd.Series([spellings.get(sheet.columns[name][at].casefold()) for at in rows], dtype=object)
+    spellings = {_group_key(cell): cell for cell, _ in reversed(Counter(known).most_common())}
+    return pd.Series([spellings.get(_group_key(sheet.columns[name][at])) for at in rows], dtype=object)
 
 
 def is_continuous(values: pd.Series) -> bool:
@@ -74,6 +75,10 @@ def as_groups(values: pd.Series) -> pd.Series:
     order = sorted(order, key=float) if values.dtype == float else sorted(order, key=_is_present)
     pooled = [POOLED] if counts[rare].sum() >= LEAST_GROUP else []
     return _ordered(labels.astype(object).where(~labels.isin(rare), POOLED), order + pooled)
+
+
+def _group_key(cell: str) -> str:
+    return normalize("NFKC", cell).casefold().removesuffix(".")
 
 
 def _is_present(label: str) -> bool:

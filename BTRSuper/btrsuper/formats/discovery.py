@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from btrsuper.errors import Code, InputError
 from btrsuper.formats import data_sets, nifti
@@ -29,7 +29,11 @@ from btrsuper.schema.terms import SCANS, Modality, Scan, Sequence
 _OWNERS = (r"(?<![a-z])sub-[a-z0-9]+", r"(?<![a-z])ses-[a-z0-9]+", r"brats[a-z0-9_-]*\d(?=[_-](?:t1|t2|flair))")
 
 
-def find_sequences(study: Path | None, chosen: "Mapping[Scan, Given] | None" = None) -> dict[Scan, Source]:
+@overload
+def find_sequences(study: Path | None, chosen: Mapping[Scan, Path] | None = None) -> "dict[Scan, OnDisk]": ...
+@overload
+def find_sequences(study: Path | None, chosen: "Mapping[Scan, Given]") -> "dict[Scan, Source]": ...
+def find_sequences(study: Path | None, chosen: "Mapping[Scan, Given] | None" = None) -> "Mapping[Scan, Source]":
     """The chosen images, and from `study` the sequences that were not chosen. A CT is analysed only on its own."""
     given = {name: as_source(value, name) for name, value in (chosen or {}).items()}
     sources = {name: source_at(source) if isinstance(source, Path) else source for name, source in given.items()}

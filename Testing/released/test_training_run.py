@@ -48,7 +48,7 @@ def resume(run, release, out):
 
 def test_weights_open_with_every_tensor(run):
     path = run / "finished/weights.safetensors"
-    networks = load_weights(path)
+    networks = load_weights(path).networks
     for name, stored in load_file(path).items():
         stage, _, part = name.partition(".")
         assert torch.equal(networks[stage].state_dict()[part].float(), stored.float()), name

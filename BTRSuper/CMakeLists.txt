@@ -93,19 +93,72 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/extras.py
   btrsuper/files.py
   btrsuper/findings/__init__.py
+  btrsuper/findings/composition/__init__.py
+  btrsuper/findings/composition/declaring.py
+  btrsuper/findings/composition/editing.py
+  btrsuper/findings/composition/judging.py
+  btrsuper/findings/composition/measuring.py
+  btrsuper/findings/composition/wording.py
+  btrsuper/findings/crossing/__init__.py
+  btrsuper/findings/crossing/judging.py
+  btrsuper/findings/crossing/measuring.py
+  btrsuper/findings/cysts/__init__.py
+  btrsuper/findings/cysts/measuring.py
+  btrsuper/findings/declaration.py
+  btrsuper/findings/diffusion/__init__.py
+  btrsuper/findings/edit_keys.py
   btrsuper/findings/editing.py
+  btrsuper/findings/eloquence/__init__.py
+  btrsuper/findings/eloquence/measuring.py
+  btrsuper/findings/enhancement/__init__.py
+  btrsuper/findings/enhancement/measuring.py
   btrsuper/findings/evidence.py
+  btrsuper/findings/extent/__init__.py
+  btrsuper/findings/extent/measuring.py
+  btrsuper/findings/focality/__init__.py
+  btrsuper/findings/focality/measuring.py
+  btrsuper/findings/haemorrhage/__init__.py
+  btrsuper/findings/infiltration/__init__.py
+  btrsuper/findings/infiltration/measuring.py
+  btrsuper/findings/invasion/__init__.py
+  btrsuper/findings/invasion/editing.py
+  btrsuper/findings/invasion/measuring.py
+  btrsuper/findings/invasion/wording.py
+  btrsuper/findings/location/__init__.py
+  btrsuper/findings/location/editing.py
+  btrsuper/findings/location/judging.py
+  btrsuper/findings/location/measuring.py
+  btrsuper/findings/location/wording.py
+  btrsuper/findings/makeup.py
   btrsuper/findings/measuring.py
   btrsuper/findings/midline/__init__.py
+  btrsuper/findings/midline/editing.py
+  btrsuper/findings/midline/judging.py
   btrsuper/findings/midline/measuring.py
-  btrsuper/findings/old_composition.py
-  btrsuper/findings/old_extent.py
-  btrsuper/findings/old_signal.py
-  btrsuper/findings/old_withholding.py
+  btrsuper/findings/midline/wording.py
+  btrsuper/findings/needs.py
+  btrsuper/findings/oedema/__init__.py
   btrsuper/findings/phrases.py
+  btrsuper/findings/registry.py
+  btrsuper/findings/resection/__init__.py
+  btrsuper/findings/resection/measuring.py
+  btrsuper/findings/resolving.py
+  btrsuper/findings/satellites/__init__.py
+  btrsuper/findings/satellites/measuring.py
+  btrsuper/findings/signal.py
+  btrsuper/findings/size/__init__.py
+  btrsuper/findings/size/editing.py
+  btrsuper/findings/size/judging.py
+  btrsuper/findings/subject.py
+  btrsuper/findings/values.py
   btrsuper/findings/ventricles/__init__.py
+  btrsuper/findings/ventricles/editing.py
+  btrsuper/findings/ventricles/judging.py
   btrsuper/findings/ventricles/measuring.py
+  btrsuper/findings/ventricles/wording.py
+  btrsuper/findings/verdicts.py
   btrsuper/formats/__init__.py
+  btrsuper/formats/corrected_mask.py
   btrsuper/formats/data_sets.py
   btrsuper/formats/dicom_pixels.py
   btrsuper/formats/dicom_roles.py
@@ -134,11 +187,9 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/language/brain.py
   btrsuper/language/checking/__init__.py
   btrsuper/language/checking/judging.py
-  btrsuper/language/checking/lesion.py
-  btrsuper/language/checking/mass_effect.py
   btrsuper/language/checking/omissions.py
   btrsuper/language/checking/review.py
-  btrsuper/language/checking/verdicts.py
+  btrsuper/language/document.py
   btrsuper/language/drafting.py
   btrsuper/language/llm/__init__.py
   btrsuper/language/llm/client.py
@@ -146,9 +197,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/language/llm/drafting.py
   btrsuper/language/llm/privacy.py
   btrsuper/language/llm/prompts.py
-  btrsuper/language/mass_effect.py
   btrsuper/language/parsing/__init__.py
-  btrsuper/language/parsing/claims.py
   btrsuper/language/parsing/clauses.py
   btrsuper/language/parsing/cues.py
   btrsuper/language/parsing/lexer.py
@@ -158,8 +207,9 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/language/parsing/statements.py
   btrsuper/language/parsing/surroundings.py
   btrsuper/language/parsing/tumour.py
-  btrsuper/language/rewording.py
+  btrsuper/language/wording.py
   btrsuper/lesions/__init__.py
+  btrsuper/lesions/matching.py
   btrsuper/lesions/placement.py
   btrsuper/lesions/sizing.py
   btrsuper/lesions/tumour.py
@@ -171,10 +221,14 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/outputs/dicom/segmentation.py
   btrsuper/outputs/folder.py
   btrsuper/outputs/key_slices.py
+  btrsuper/outputs/manifest.py
   btrsuper/outputs/maps.py
+  btrsuper/outputs/notebook.py
+  btrsuper/outputs/overlays.py
   btrsuper/outputs/page.py
   btrsuper/outputs/pictures.py
   btrsuper/outputs/tables.py
+  btrsuper/outputs/writing.py
   btrsuper/preparation/__init__.py
   btrsuper/preparation/alignment.py
   btrsuper/preparation/brain_mask.py
@@ -243,8 +297,13 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/research/topics/run.py
   btrsuper/runtime.py
   btrsuper/schema/__init__.py
+  btrsuper/schema/claims.py
+  btrsuper/schema/finding.py
   btrsuper/schema/labels.py
+  btrsuper/schema/lesion.py
   btrsuper/schema/migrations.py
+  btrsuper/schema/origin.py
+  btrsuper/schema/report.py
   btrsuper/schema/result.py
   btrsuper/schema/stored.py
   btrsuper/schema/terms.py
@@ -290,8 +349,14 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/workflow/__init__.py
   btrsuper/workflow/analysis.py
   btrsuper/workflow/analyze.py
+  btrsuper/workflow/corrections.py
   btrsuper/workflow/demo.py
+  btrsuper/workflow/examination.py
+  btrsuper/workflow/images.py
+  btrsuper/workflow/inputs.py
+  btrsuper/workflow/redraft.py
   btrsuper/workflow/reword.py
+  btrsuper/workflow/updating.py
   )
 
 set(MODULE_PYTHON_RESOURCES

@@ -8,6 +8,7 @@ import numpy as np
 
 from btrsuper.anatomy.registration import Registration
 from btrsuper.findings.measuring import measure
+from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.imaging.volume import Volume
 from btrsuper.preparation.alignment import Alignment
 from btrsuper.preparation.head import Head
@@ -37,6 +38,7 @@ def measured(mask, head=None, registration=None, **stated):
     series = {name: f"{name}.nii" for name in head.images}
     provenance = Provenance(version="0", study="phantom", series=series, segmentation="mask", segmentation_file="m.nii")
     provenance = provenance.model_copy(update=stated)
+    mask = Segmentation(mask.array, mask.affine, provenance.scheme)
     return measure(head, mask, registration or healthy()[1], Patient(), provenance).result
 
 

@@ -11,9 +11,8 @@ from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.resampling import coordinates, sample_at
 from btrsuper.imaging.volume import Volume
-from btrsuper.schema.result import Patient
 from btrsuper.simulation.simulator import bow
-from btrsuper.workflow.analysis import run
+from btrsuper.workflow.examination import Examination
 
 
 def test_a_glioma_with_the_skull_on_thick_slices_and_four_grids(clinical, tmp_path):
@@ -59,7 +58,7 @@ def test_a_thick_nrrd_with_a_binary_mask(clinical):
 
 def test_a_tilted_ct_and_the_same_with_a_known_shift(clinical, tmp_path):
     study = read_study(find_sequences(clinical("ct-dcm_qa-GE")))
-    analysis = run(study, Patient(), None, "cpu", lambda step: None)
+    analysis = Examination(study, device="cpu").analysis()
     result, head = analysis.measurements.result, analysis.head
     assert result.lesions is None and result.midline.shift_mm < 3
     ventricles = analysis.measurements.ventricles

@@ -14,12 +14,12 @@ import slicer
 from btrsuper.apps.worker import exchange, messages
 from btrsuper.apps.worker.messages import Done, Measured, Request, Segmented, SentStudy, Stated, Worded
 from btrsuper.errors import InputError
-from btrsuper.findings.editing import override
 from btrsuper.language.llm.client import Server
 from btrsuper.language.llm.drafting import Draft
 from btrsuper.outputs import folder as documents
 from btrsuper.schema.result import Patient, Result
 from btrsuper.schema.terms import SCANS, Sequence
+from btrsuper.workflow.corrections import override
 from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Midline, Origins, Outputs, Segments, Studies, Views
 from BTRSuperLib.Scene.Case import Case
 from BTRSuperLib.Scene.Cases import Cases

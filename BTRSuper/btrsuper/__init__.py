@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from btrsuper.errors import InputError
-    from btrsuper.findings.editing import override
     from btrsuper.language.checking import check_report
     from btrsuper.language.drafting import draft_findings
     from btrsuper.language.llm.client import Server
     from btrsuper.language.llm.drafting import draft_with_llm
     from btrsuper.language.parsing import parse_report
     from btrsuper.outputs.dicom.export import export_dicom
-    from btrsuper.outputs.folder import redraft
     from btrsuper.outputs.tables import btreport_features
     from btrsuper.research.cohort.run import analyze_cohort
     from btrsuper.research.survival.run import analyze_survival
     from btrsuper.research.topics.run import find_topics
     from btrsuper.schema.result import Result
     from btrsuper.workflow.analyze import analyze
+    from btrsuper.workflow.corrections import override
+    from btrsuper.workflow.redraft import redraft
     from btrsuper.workflow.reword import reword
 
 __version__ = "0.1.0"
@@ -42,9 +42,9 @@ _MODULES = {
     "draft_with_llm": "language.llm.drafting",
     "outputs.dicom.export": "export.dicom",
     "find_topics": "research.topics.run",
-    "override": "findings.editing",
+    "override": "workflow.corrections",
     "parse_report": "language.parsing",
-    "redraft": "outputs.folder",
+    "redraft": "workflow.redraft",
     "reword": "workflow.reword",
 }
 __all__ = [

@@ -1,51 +1,123 @@
 """Bundled data, and writing that leaves neither half a file nor a mixture of two results."""
 
+import hashlib
 import os
+import shutil
+import stat
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+
+from btrsuper.errors import Code, InputError
 
 DATA = Path(__file__).parent / "data"
-COMPLETE, OBSOLETE = ".complete", ".obsolete"
+COMPLETE, OBSOLETE, REPLACED, LOCK = ".complete", ".obsolete", ".replaced", ".lock"
+LONGEST_WAIT_S = 120
 
 
 @contextmanager
 def staged(folder: Path, obsolete: Iterable[str] = ()) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` once all of them are complete.
 
-    The files of `folder` that are named in `obsolete` go at the same time.
+    The files of `folder` that are named in `obsolete` go at the same time. A file that is replaced hands on its mode.
     """
     folder.mkdir(parents=True, exist_ok=True)
     finish_moving(folder)
-    with TemporaryDirectory(dir=folder, prefix=".partial-") as scratch:
-        yield Path(scratch)
+    scratch = folder / f".partial-{uuid.uuid4().hex[:8]}"
+    scratch.mkdir()  # and not by tempfile, whose private permissions the files would keep on Windows
+    try:
+        yield scratch
         for name in obsolete:
-            Path(scratch, name + OBSOLETE).touch()
-        written = list(Path(scratch).iterdir())
+            (scratch / f"{name}{OBSOLETE}").touch()
+        written = list(scratch.iterdir())
         for path in written:
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
-        if len(written) == 1:
-            written[0].replace(folder / written[0].name)
+            if (folder / path.name).is_file():
+                shutil.copymode(folder / path.name, path)
+        if len(written) == 1 and written[0].suffix != OBSOLETE:
+            _move(written[0], folder / written[0].name, folder / written[0].name)
         else:
-            Path(scratch).rename(folder / COMPLETE)
-            finish_moving(folder)
+            scratch.rename(folder / COMPLETE)
+            _move_in(folder, or_give_up=True)
+    finally:
+        _remove(scratch)
 
 
 def finish_moving(folder: Path) -> None:
-    """Move a complete set of files into place, or the rest of one whose writer was killed.
+    """Move into place the rest of a complete set of files whose writer was killed."""
+    if (folder / COMPLETE).is_dir():
+        _move_in(folder, or_give_up=False)
 
-    All the old files go before any new one comes. JSON goes first and comes last, so it vouches for the others.
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Held from reading an output folder to writing it, so that no writer undoes another's work. It may be nested.
+
+    The system frees the lock when its holder is killed.
     """
-    if not (complete := folder / COMPLETE).is_dir():
-        return
-    waiting = sorted(complete.iterdir(), key=lambda path: (path.suffix == ".json", path.name))
-    for path in reversed(waiting):
-        (folder / path.name.removesuffix(OBSOLETE)).unlink(missing_ok=True)
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.resolve() / LOCK, timeout=LONGEST_WAIT_S, is_singleton=True)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"{folder} is being written by another run", "wait for it to end", Code.IN_USE) from error
+    try:
+        finish_moving(folder)
+        yield
+    finally:
+        lock.release()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _move_in(folder: Path, or_give_up: bool) -> None:
+    """All old files step aside before any new one comes. JSON goes first and comes last, to vouch for the rest.
+
+    If another program holds one of them, those that have gone come back.
+    """
+    complete = folder / COMPLETE
+    waiting = [path for path in complete.iterdir() if path.suffix != REPLACED]
+    waiting.sort(key=lambda path: (path.suffix == ".json", path.name))
+    gone = []
+    try:
+        for path in reversed(waiting):
+            old = folder / path.name.removesuffix(OBSOLETE)
+            if old.is_dir():
+                raise InputError(f"{old} is a folder, where a file is to be written; move it away.")
+            if os.path.lexists(old):
+                _move(old, complete / f"{old.name}{REPLACED}", old)
+                gone.append(old)
+    except (InputError, OSError):
+        if or_give_up:
+            for old in reversed(gone):
+                (complete / f"{old.name}{REPLACED}").replace(old)
+            _remove(complete.rename(folder / f".partial-{uuid.uuid4().hex[:8]}"))
+        raise
     for path in waiting:
-        if path.suffix == OBSOLETE:
-            path.unlink()
-        else:
+        if path.suffix != OBSOLETE:
             path.replace(folder / path.name)
-    complete.rmdir()
+    _remove(complete)
+
+
+def _move(source: Path, target: Path, named: Path) -> None:
+    try:
+        source.replace(target)
+    except PermissionError as error:
+        cause = f"{named} is open in another program, or protected"
+        raise InputError(cause, "close it and try again", Code.IN_USE) from error
+
+
+def _remove(folder: Path) -> None:
+    """Windows removes no file that is read-only."""
+    if folder.is_dir():
+        for path in folder.iterdir():
+            if path.is_file() and not path.is_symlink() and not os.access(path, os.W_OK):
+                path.chmod(path.stat().st_mode | stat.S_IWUSR)
+        shutil.rmtree(folder)

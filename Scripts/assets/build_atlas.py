@@ -18,7 +18,7 @@ import nibabel as nib
 import numpy as np
 from scipy import ndimage
 
-from btrsuper.anatomy.atlas import FOLDER, Layer
+from btrsuper.anatomy.atlas import Layer
 from btrsuper.anatomy.deformation import Level, deform
 from btrsuper.anatomy.structures import CALLOSUM, CORTEX, HORNS, VENTRICLES, WHITE_MATTER
 from btrsuper.anatomy.structures import Structure as S
@@ -27,6 +27,7 @@ from btrsuper.files import staged
 from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.resampling import coordinates
 from btrsuper.imaging.volume import Grid, Volume, bounding_box
+from btrsuper.preparation.template import FOLDER
 from btrsuper.schema.terms import LOBES, Eloquence, Location
 
 ICBM = "nilearn/datasets/data/mni_icbm152_{}_tal_nlin_sym_09a_converted.nii.gz"

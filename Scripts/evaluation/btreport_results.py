@@ -10,7 +10,7 @@ import re
 import numpy as np
 
 from btrsuper.schema.result import Result
-from btrsuper.schema.vasari import FEATURES, NO, NONE, YES
+from btrsuper.schema.vasari import NO, NONE, VASARI_KEYS, YES
 
 _BOX = re.compile(r"(\d+\.\d)[^\d.,;]{1,30}?(\d+\.\d)[^\d.,;]{1,30}?(\d+\.\d)\s?cm")
 _YES_OR_NO = {
@@ -81,7 +81,7 @@ def as_result(row: dict[str, str], drafts: list[str]) -> Result:
             "ventricles": {"status": "not assessed"}
             | {key: state == "Present" for key, state in states.items() if state},
             "vasari": {
-                key: {"value": values[key]} if values.get(key) else {"status": "not assessed"} for key in FEATURES
+                key: {"value": values[key]} if values.get(key) else {"status": "not assessed"} for key in VASARI_KEYS
             },
         }
     )

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import btrsuper
-from btrsuper.schema.vasari import FEATURES, proportion
+from btrsuper.findings.registry import BY_KEY
+from btrsuper.schema.vasari import proportion
 from btrsuper.simulation.simulator import Mass, simulate
 from phantoms import RING, healthy, mask_of, measured, result_of, values
 
@@ -32,10 +33,10 @@ def test_every_feature_has_a_term_of_its_vocabulary_a_measurement_and_a_point():
     result, mask = result_of(RING), mask_of(RING)
     assert list(result.vasari) == [f"F{number}" for number in range(1, 31)]
     for key, feature in result.vasari.items():
-        if FEATURES[key].left_to_reader:
+        if BY_KEY[key].left_to_reader:
             assert (feature.value, feature.status) == (None, "not assessed")
             continue
-        assert not FEATURES[key].categories or set(np.atleast_1d(feature.value)) <= set(FEATURES[key].categories), key
+        assert BY_KEY[key].values.parse(key, feature.value) == feature.value, key
         assert feature.measurements, key
         assert np.linalg.norm(mask.points_mm() - feature.point, axis=1).min() < 2, key
     assert {result.vasari[key].status for key in ("F4", "F8", "F10", "F12", "F13")} == {"estimated"}

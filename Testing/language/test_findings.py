@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from btrsuper import InputError, Result, check_report, draft_findings, override
 from btrsuper.findings.phrases import places
+from btrsuper.findings.registry import VASARI
 from btrsuper.schema.terms import Direction, Side
-from btrsuper.schema.vasari import FEATURES
 from phantoms import RING, metastases, result_of
 
 NEVER_MEASURED = r"normal\b|unremarkable|herniation|cistern|haemorrhage|diffusion|oedema|glio|metasta"
@@ -102,10 +102,7 @@ def test_unedited_drafts_say_nothing_that_was_not_measured():
 
 any_overrides = st.fixed_dictionaries(
     {},
-    optional={
-        key: st.sampled_from(entry.categories) if entry.categories else st.floats(1, 200)
-        for key, entry in FEATURES.items()
-    },
+    optional={one.key: st.floats(1, 200) if one.unit else st.sampled_from(one.values.categories) for one in VASARI},
 )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from btrsuper import Result, draft_findings
-from btrsuper.language.drafting import findings_document
+from btrsuper.language.document import findings_document
 from btrsuper.outputs.key_slices import KeySlices
 from btrsuper.outputs.page import report_html
 from btrsuper.outputs.tables import as_csv, vasari_rows

@@ -10,7 +10,6 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from btrsuper import InputError
-from btrsuper.devices import CPU
 from btrsuper.formats.reading import ImageFile, read_image
 from btrsuper.formats.study import Study, reference_among
 from btrsuper.imaging.resampling import coordinates, resample, sample_at
@@ -19,7 +18,7 @@ from btrsuper.imaging.volume import Grid, Volume, travel_mm
 from btrsuper.preparation.head import prepare_head
 from btrsuper.preparation.mask_placement import mask_to_head
 from btrsuper.schema.terms import SCANS
-from btrsuper.workflow.analysis import find_segmentation
+from btrsuper.workflow.examination import Examination
 
 CASE, OTHER = "BraTS-GLI-00300-000", "BraTS-GLI-00000-000"
 
@@ -88,7 +87,9 @@ def test_known_motions_of_thick_shaded_sequences_are_undone_and_a_mask_follows_i
 
     drawn = resample(real("seg"), flair.grid, "nearest").tight().moved(motions["flair"])
     mask = Segmentation(drawn.array.astype(np.uint8), drawn.affine)
-    placed = find_segmentation(replace(study, mask=mask), head, None, CPU).moved(head.alignment.head_to_world)
+    examination = Examination(replace(study, mask=mask))
+    examination.head = head
+    placed = examination.segmentation.moved(head.alignment.head_to_world)
     assert np.linalg.norm(placed.points_mm().mean(axis=0) - real("seg").points_mm().mean(axis=0)) < 1.5
 
 

@@ -16,8 +16,9 @@ from btrsuper.schema.labels import LabelScheme, Region
 from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation import prediction
 from btrsuper.segmentation.detail import as_far_as_shown
+from btrsuper.segmentation.digest import BUNDLED
 from btrsuper.segmentation.models import load_segmenter
-from btrsuper.segmentation.weights import BUNDLED, load_weights
+from btrsuper.segmentation.weights import load_weights
 from btrsuper.training.losses import dice
 from phantoms import healthy
 

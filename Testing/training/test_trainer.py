@@ -12,10 +12,11 @@ from torch.nn import functional
 from btrsuper import InputError
 from btrsuper.apps.cli import main
 from btrsuper.schema.terms import Sequence
+from btrsuper.segmentation.digest import BUNDLED
 from btrsuper.segmentation.inputs import Stage
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.signature import STANDARD, Signature, Thresholds
-from btrsuper.segmentation.weights import BUNDLED, Weights, load_weights, save_weights
+from btrsuper.segmentation.weights import Weights, load_weights, save_weights
 from btrsuper.training.augmentation import CHANCE, random_patch, thicken_slices
 from btrsuper.training.cases import find_examples, load_case
 from btrsuper.training.losses import mask_loss

@@ -8,7 +8,9 @@ from pydantic_core import to_jsonable_python
 
 from btrsuper.findings.phrases import Sentence
 from btrsuper.outputs.tables import value_text
-from btrsuper.schema.result import Feature, Lesion, Result
+from btrsuper.schema.finding import Feature
+from btrsuper.schema.lesion import Lesion
+from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Status
 from btrsuper.schema.vasari import FEATURES, NO, YES
 from BTRSuperLib.Scene.Tables import millilitres

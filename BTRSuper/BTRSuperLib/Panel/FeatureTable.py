@@ -8,7 +8,7 @@ import qt
 
 from btrsuper.findings.editing import LONGEST_DIAMETER_MM
 from btrsuper.outputs.tables import value_text
-from btrsuper.schema.result import Feature
+from btrsuper.schema.finding import Feature
 from btrsuper.schema.terms import Status
 from btrsuper.schema.vasari import NONE, Definition
 from BTRSuperLib.Panel import Descriptions, Widgets

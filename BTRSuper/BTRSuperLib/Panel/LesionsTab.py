@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import qt
 
-from btrsuper.schema.result import Lesion, Result
+from btrsuper.schema.lesion import Lesion
+from btrsuper.schema.result import Result
 from BTRSuperLib.Panel import Descriptions, Widgets
 from BTRSuperLib.Scene import Tables
 

@@ -9,7 +9,7 @@ import qt
 
 import slicer
 from btrsuper.errors import InputError
-from btrsuper.language.drafting import SYNTHETIC
+from btrsuper.language.document import SYNTHETIC
 from btrsuper.schema.terms import Modality, Sequence, Step
 from BTRSuperLib.Logic import BTRSuperLogic
 from BTRSuperLib.Panel import Widgets

@@ -6,9 +6,10 @@ from typing import Any
 import qt
 
 from btrsuper.errors import InputError
-from btrsuper.findings.editing import EFFACEABLE
+from btrsuper.findings.ventricles.editing import EFFACEABLE
 from btrsuper.outputs.tables import EXTRA_AXIAL
-from btrsuper.schema.result import Feature, Lesion
+from btrsuper.schema.finding import Feature
+from btrsuper.schema.lesion import Lesion
 from btrsuper.schema.terms import Sequence
 from btrsuper.schema.vasari import FEATURES, NO, NONE, YES, Definition
 from BTRSuperLib.Panel import Widgets

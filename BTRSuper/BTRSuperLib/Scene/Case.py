@@ -5,15 +5,16 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from btrsuper.language.rewording import document_with
 
 from btrsuper.apps.worker.messages import Motion
 from btrsuper.errors import InputError
-from btrsuper.findings.editing import override
-from btrsuper.language.drafting import draft_findings, findings_document
-from btrsuper.language.rewording import document_with
+from btrsuper.language.document import findings_document
+from btrsuper.language.drafting import draft_findings
 from btrsuper.outputs.tables import vasari_rows
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import SCANS, Scan, Status
+from btrsuper.workflow.corrections import override
 from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Outputs, Ruler, Tables
 from BTRSuperLib.Scene.Draft import Draft
 from BTRSuperLib.Scene.Inputs import Inputs

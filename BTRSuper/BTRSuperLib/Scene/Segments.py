@@ -6,7 +6,7 @@ import slicer
 from btrsuper.imaging.volume import Grid
 from btrsuper.outputs.page import COLOURS
 from btrsuper.schema.labels import LabelScheme
-from btrsuper.schema.result import Volumes
+from btrsuper.schema.lesion import Volumes
 from btrsuper.schema.terms import Detail, Tissue
 from BTRSuperLib.Scene import Geometry
 from BTRSuperLib.Scene.Nodes import Node

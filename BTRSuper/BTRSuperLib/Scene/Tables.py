@@ -4,7 +4,8 @@ from typing import Any
 
 import vtk
 
-from btrsuper.schema.result import Feature, Result
+from btrsuper.schema.finding import Feature
+from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Status
 from btrsuper.schema.vasari import NO, NONE, YES
 from BTRSuperLib.Scene.Nodes import Node

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import slicer
-from btrsuper.language.mass_effect import SIGNIFICANT_SHIFT_MM
-from btrsuper.schema.result import Point
+from btrsuper.findings.midline.wording import SIGNIFICANT_SHIFT_MM
+from btrsuper.schema.finding import Point
 from btrsuper.schema.terms import Sequence, Side
 from BTRSuperLib.Scene import Masks
 from BTRSuperLib.Scene.Case import Case

@@ -5,9 +5,10 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from btrsuper.language.rewording import page_with
+
 from btrsuper.errors import InputError
 from btrsuper.files import staged
-from btrsuper.language.rewording import page_with
 from btrsuper.outputs import folder as documents
 
 LONGEST_NAME = 60

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from btrsuper.schema.result import FeatureValue, Result
-from btrsuper.schema.terms import LOBES, Location, Side, Status
+from btrsuper.schema.result import Result
+from btrsuper.schema.terms import LOBES, Location, Side
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+HYPERINTENSITY = "T2/FLAIR hyperintensity"
+
 _PLURALS = {"insula": "insulae", "thalamus": "thalami", "hippocampus": "hippocampi", "basal ganglia": "basal ganglia"}
 
 
@@ -31,17 +33,6 @@ class Sentence:
 
 def sentence(text: str, *sources: str) -> Sentence:
     return Sentence(f"{text[0].upper()}{text[1:]}.", sources)
-
-
-def stated(result: Result, key: str) -> FeatureValue:
-    """A VASARI value if the Findings may say it, which an estimate may not; otherwise None."""
-    feature = result.vasari[key]
-    return feature.value if feature.status in (Status.MEASURED, Status.EDITED) else None
-
-
-def edited(result: Result, key: str) -> FeatureValue:
-    """A VASARI value if the reader gave it; otherwise None."""
-    return result.vasari[key].value if result.vasari[key].status is Status.EDITED else None
 
 
 def listed(items: Iterable[str], conjunction: str = "and") -> str:

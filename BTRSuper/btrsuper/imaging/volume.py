@@ -1,5 +1,6 @@
 """An array that never travels without its place in the world."""
 
+import hashlib
 from dataclasses import dataclass
 from itertools import product
 
@@ -117,6 +118,12 @@ class Volume:
         """Cropped to the voxels that are not zero, of which there must be some."""
         return self.cropped(bounding_box(self.array, margin))
 
+    def digest(self, step: int = 1) -> str:
+        """Of its place and of every `step`th voxel's value, whatever their type and layout in memory."""
+        place = (self.affine.round(1) + 0.0).tolist(), self.array.shape
+        voxels = np.ascontiguousarray(self.array[..., ::step, ::step, ::step], np.float32)
+        return hashlib.sha256(repr(place).encode() + voxels.tobytes()).hexdigest()
+
     def points_mm(self) -> np.ndarray:
         """Centres of the voxels that are not zero, in the order of boolean indexing."""
         return self.grid.to_mm(np.argwhere(self.array))
@@ -126,3 +133,9 @@ def travel_mm(motion: np.ndarray, mask: Volume) -> float:
     """How far a matrix carries the inside of a mask, on average."""
     points = mask.grid.to_mm(3 * np.argwhere(mask.array[::3, ::3, ::3] > 0.5))
     return float(np.linalg.norm(transform(motion, points) - points, axis=1).mean())
+
+
+def without_margin(labels: Volume) -> Volume:
+    """A copy of just the box that holds the labels, or of one voxel if there are none."""
+    cropped = labels.tight() if labels.array.any() else labels.cropped((slice(0, 1),) * 3)
+    return cropped.with_array(cropped.array.copy())

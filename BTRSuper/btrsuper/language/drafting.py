@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from btrsuper.findings.phrases import Sentence, edited, listed, sentence
-from btrsuper.language.brain import brain_sentences
-from btrsuper.language.mass_effect import mass_effect_sentences
+from btrsuper.findings.declaration import Finding, Scope, Section
+from btrsuper.findings.phrases import Sentence, listed, sentence
+from btrsuper.findings.registry import FINDINGS
+from btrsuper.findings.subject import Subject
+from btrsuper.language.brain import brain_sentences, study_sentences
 from btrsuper.schema.result import Provenance, Result
-from btrsuper.schema.terms import T2_WEIGHTED, Detail, Sequence, Status
+from btrsuper.schema.terms import T2_WEIGHTED, Detail, Sequence
 
-SCOPE = "For untreated tumours in adults. It describes and does not diagnose, and no clinician has validated it."
-SYNTHETIC = "SYNTHETIC STUDY: generated from the template, not a patient."
+UNDECLARED = ("herniation", "basal cisterns", "sulci")  # a reader expects them, and no finding covers them
 _UNTOLD = {
     Detail.CORE: "oedema and other T2/FLAIR abnormality",
     Detail.WHOLE: "enhancement, necrosis and the extent of tumour as against oedema",
@@ -37,60 +38,32 @@ class Findings:
 def draft_findings(result: Result) -> Findings:
     unmeasured = [sentence("not assessed", "midline.reason", "ventricles.reason")]
     sections = {
-        "BRAIN / ENHANCEMENT": list(brain_sentences(result)),
-        "MASS EFFECT & VENTRICLES": list(mass_effect_sentences(result)) or unmeasured,
+        Section.BRAIN.value: list(brain_sentences(result)),
+        Section.MASS_EFFECT.value: list(study_sentences(result, Section.MASS_EFFECT)) or unmeasured,
     }
     return Findings(sections, _not_assessed(result))
 
 
-def identification(result: Result) -> dict[str, str]:
-    """Who and what an export is about, as far as that is known; each value is one line."""
-    patient, provenance = result.patient, result.provenance
-    source = "automatic, weights" if provenance.segmentation == "model" else "given mask"
-    moved = ", ".join(f"{name.title_case} by {mm} mm" for name, mm in provenance.moved_mm.items() if mm)
-    lines = {
-        "Patient": patient.name,
-        "Study": provenance.study,
-        "Study date": patient.study_date,
-        "Age": None if patient.age is None else f"{patient.age:g}",
-        "Sex": patient.sex,
-        "IDH": patient.idh,
-        "MGMT": patient.mgmt,
-        "Series": ", ".join(f"{name.title_case} ({file})" for name, file in provenance.series.items()),
-        "Co-registered": moved and f"{moved} onto {provenance.reference.title_case}",
-        "Segmentation": "none"
-        if provenance.detail is Detail.NONE
-        else f"{source} {provenance.segmentation_file}" + ", edited" * provenance.segmentation_edited,
-        "Edited by the reader": ", ".join(result.overrides),
-    }
-    return {title: " ".join(text.split()) for title, text in lines.items() if text}
-
-
-def findings_document(result: Result) -> str:
-    """The text of findings.txt."""
-    header = [SYNTHETIC] * result.provenance.synthetic + [f"BTRSuper {result.notice}. {SCOPE}"]
-    header += [f"{title}: {text}" for title, text in identification(result).items()]
-    return "\n".join([*header, "", "FINDINGS", "", str(draft_findings(result)), ""])
-
-
 def _not_assessed(result: Result) -> Sentence:
-    always = ["herniation", "basal cisterns", "sulci"]
-    always += [term for key, term in (("F16", "haemorrhage"), ("F17", "diffusion")) if not edited(result, key)]
-    failed = {
-        "lesion side, location and size": result.lesions[0]
-        if result.lesions and not result.lesions[0].size_mm
-        else None,
-        "midline shift": result.midline,
-        "ventricles": result.ventricles,
-    }
-    by_reason: dict[str | None, list[str]] = {}
-    for name, part in failed.items():
-        if part and (part.status is Status.NOT_ASSESSED or part.reason):
-            by_reason.setdefault(part.reason, []).append(name)
+    """What is left to the reader comes first, and the rest is grouped by its reason."""
+    always, by_reason = list(UNDECLARED), dict[str | None, list[str]]()
+    for finding in FINDINGS:
+        if not finding.unassessed or (finding.needs.lesion and not result.lesions):
+            continue
+        feature = finding.of(Subject.leading(result))
+        if feature.value is None and finding.left_to_reader:
+            always.append(_where_unassessed(finding, result))
+        elif feature.value is None:
+            by_reason.setdefault(feature.reason, []).append(_where_unassessed(finding, result))
     groups = [", ".join(always), *(f"{', '.join(names)} ({reason})" for reason, names in by_reason.items())]
 
     sources = ("vasari.F16", "vasari.F17", "midline.status", "ventricles.status", "provenance.series")
     return sentence(f"not assessed: {'; '.join([*groups, *_unseen(result.provenance)])}", *sources)
+
+
+def _where_unassessed(finding: Finding, result: Result) -> str:
+    in_some = finding.scope is Scope.LESION and any(one.given(finding.key) for one in Subject.lesions(result))
+    return f"{finding.unassessed} in the other lesions" if in_some else finding.unassessed
 
 
 def _unseen(provenance: Provenance) -> Iterator[str]:
@@ -101,7 +74,8 @@ def _unseen(provenance: Provenance) -> Iterator[str]:
         yield f"{_UNTOLD[detail]} ({provenance.why_limited})"
     if provenance.segmentation == "model" and detail is Detail.WHOLE and no_t2:
         yield f"{_UNTOLD[Detail.CORE]} (no FLAIR or T2)"
-    if provenance.segmentation == "mask" and (hidden := ["enhancement"] * no_t1c + ["T2/FLAIR signal"] * no_t2):
+    hidden = [what for what, lacking in (("enhancement", no_t1c), ("T2/FLAIR signal", no_t2)) if lacking]
+    if provenance.segmentation == "mask" and hidden:
         missing = listed((name.title_case for name in Sequence if name not in series), "or")
         yield f"{listed(hidden)} outside the given mask (no {missing})"
     for name, share in provenance.partial.items():

@@ -9,7 +9,7 @@ from btrsuper.anatomy.atlas import Layer, look_up
 from btrsuper.anatomy.registration import Registration
 from btrsuper.imaging.shapes import ball_radius_mm
 from btrsuper.lesions.tumour import Tumour
-from btrsuper.schema.terms import CORE
+from btrsuper.schema.terms import CORE, Tissue
 
 UNCERTAIN_RIM = 0.17  # of a mass's radius: it pushes its neighbours aside, and the atlas follows only in part
 
@@ -41,6 +41,11 @@ class Voxels:
     @property
     def in_core(self) -> np.ndarray:
         return np.isin(self.label, CORE)
+
+    @property
+    def solid(self) -> np.ndarray:
+        """Non-enhancing tumour."""
+        return (self.label == Tissue.NECROSIS) & ~self.necrotic
 
 
 def place(tumour: Tumour, registration: Registration) -> Voxels:

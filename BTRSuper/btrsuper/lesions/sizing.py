@@ -18,10 +18,11 @@ from btrsuper.imaging.shapes import (
 from btrsuper.imaging.volume import Grid, Volume, transform
 from btrsuper.lesions.placement import Voxels
 from btrsuper.lesions.tumour import Tumour
-from btrsuper.schema.result import Diameters, Involvement, Lesion, Size, Volumes
+from btrsuper.schema.labels import LabelScheme, Region
+from btrsuper.schema.lesion import Diameters, Involvement, Lesion, Size, Volumes
 from btrsuper.schema.terms import LOBES, Location, Side, Status, Tissue
+from btrsuper.schema.vasari import is_present
 
-RANO_MEASURABLE_MM = 10
 BOTH_SIDES_SHARE = 0.3  # of the core on the lesser side, from which a lesion has no one side
 MIDLINE_WIDTH_MM = 30  # such a lesion is "midline" up to this width, and "bilateral" beyond it
 EPICENTRE_SPREAD = 0.4  # the epicentre's votes fall off over this share of the core's radius
@@ -49,41 +50,73 @@ def total_volumes(segmentation: Volume, tumour: Tumour) -> Volumes:
     return _volumes(counts * segmentation.grid.voxel_ml, enclosed)
 
 
-def measure_lesions(tumour: Tumour, voxels: Voxels, totals: Volumes, registration: Registration) -> list[Lesion]:
+def as_far_as_known(volumes: Volumes, scheme: LabelScheme) -> Volumes:
+    """What a segmentation does not tell apart is taken out, so that it cannot read as absent."""
+    if not scheme.knows(Region.CORE):
+        return Volumes(whole=volumes.whole if scheme.knows(Region.WHOLE) else None)
+    return volumes if scheme.knows(Region.EDEMA) else volumes.model_copy(update={"whole": None, "edema": None})
+
+
+def measure_lesions(
+    tumour: Tumour, voxels: Voxels, totals: Volumes, registration: Registration, scheme: LabelScheme
+) -> list[Lesion]:
+    """Each one's id is its number in `tumour`."""
     to_world, failure = registration.alignment.head_to_world, registration.failure
     # Lesions share out the totals, so that one lesion's volumes are exactly those of the segmentation.
-    totals_ml = np.array([0, totals.necrosis, totals.edema, totals.enhancing, 0], float)
+    totals_ml = np.zeros(len(Tissue))
+    totals_ml[[Tissue.NECROSIS, Tissue.EDEMA, Tissue.ENHANCING]] = totals.necrosis, totals.edema, totals.enhancing
     ml_per_voxel = totals_ml / np.bincount(voxels.label, minlength=len(Tissue)).clip(min=1)
+    hosts = _hosts(voxels) if scheme.knows(Region.EDEMA) else {}
     lesions = []
     for number, box in enumerate(ndimage.find_objects(tumour.foci), start=1):
         own = voxels[voxels.lesion == number]
         focus = own[own.focus == number]
         counts = np.bincount(own.label, minlength=len(Tissue))
+        volumes = _volumes(counts * ml_per_voxel, own.necrotic.sum() / max(counts[Tissue.NECROSIS], 1))
+        satellites = len(np.unique(own.satellite[own.satellite > 0])) + list(hosts.values()).count(number)
         lesion = Lesion(
+            id=number,
             status=Status.NOT_ASSESSED if failure else Status.MEASURED,
             reason=failure,
-            volumes_ml=_volumes(counts * ml_per_voxel, own.necrotic.sum() / max(counts[Tissue.NECROSIS], 1)),
-            satellites=len(np.unique(own.satellite[own.satellite > 0])),
+            volumes_ml=as_far_as_known(volumes, scheme),
+            satellites=satellites if scheme.knows(Region.EDEMA) else None,
+            satellite_of=hosts.get(number),
             centre=transform(to_world, most_central(focus.head_mm)).tolist(),
         )
         if not failure:
             tv, ap, cc = (side.stop - side.start for side in box)
-            inside = tumour.foci[box] == number
-            enhancing = inside & (tumour.labels[box] == Tissue.ENHANCING)
-            rano = _rano(inside, enhancing, tumour.grid.cropped(box).moved(to_world))
             location = epicentre(focus)
-            placed = {
+            placed: dict[str, object] = {
                 "side": _side(focus.rightward_mm, midline=tv <= MIDLINE_WIDTH_MM or location is Location.BRAINSTEM),
                 "location": location,
                 "size_mm": Size(ap=ap, tv=tv, cc=cc),
-                "rano": rano,
-                "rano_measurable": rano is not None and rano.perpendicular_mm >= RANO_MEASURABLE_MM,
                 "lobes": _lobes(focus),
                 "deep_structures": _deep_structures(focus),
             }
+            if scheme.knows(Region.ENHANCING):
+                inside, rano = tumour.foci[box] == number, None
+                if is_present(volumes.enhancing, volumes.focus):
+                    enhancing = inside & (tumour.labels[box] == Tissue.ENHANCING)
+                    rano = _rano(inside, enhancing, tumour.grid.cropped(box).moved(to_world))
+                placed |= {"rano": rano, "rano_measurable": rano is not None and rano.measurable}
             lesion = lesion.model_copy(update=placed)
         lesions.append(lesion)
     return lesions
+
+
+def _hosts(voxels: Voxels) -> dict[int, int]:
+    """For each lesion that enhances within the abnormal signal of a greater one, that one's number."""
+    foci = voxels[voxels.focus > 0]
+    core_ml = np.bincount(foci.focus) * VOXEL_ML
+    enhancing_ml = np.bincount(foci.focus, foci.label == Tissue.ENHANCING) * VOXEL_ML
+    numbers, rows = np.unique(foci.focus, return_index=True)
+    greatest: dict[int, int] = {}
+    hosts = {}
+    for number, abnormality in zip(numbers.tolist(), foci.abnormality[rows].tolist(), strict=True):
+        host = greatest.setdefault(abnormality, number)
+        if host != number and is_present(enhancing_ml[number], core_ml[number]):
+            hosts[number] = host
+    return hosts
 
 
 def epicentre(focus: Voxels) -> Location:
@@ -152,4 +185,4 @@ def _involved(focus: Voxels, parts: dict[str, np.ndarray], least_ml: float) -> l
         for name, rows in parts.items()
         if volume_ml(rows) >= least_ml
     ]
-    return sorted(found, key=lambda part: -part.volume_ml)
+    return sorted(found, key=lambda part: -(part.volume_ml or 0))

@@ -1,36 +1,41 @@
 """From labels to lesions: which pieces are one tumour, which are satellites, and which are specks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
 from btrsuper.imaging.resampling import resample
-from btrsuper.imaging.shapes import NEIGHBOURS_26, VOXEL_ML, enclosed_by, near_groups, surface
-from btrsuper.imaging.volume import Grid, Volume
+from btrsuper.imaging.shapes import NEIGHBOURS_26, VOXEL_ML, enclosed_by, near_groups, surface, volume_ml
+from btrsuper.imaging.volume import Box, Grid, Volume
 from btrsuper.schema.terms import CORE, Tissue
+from btrsuper.schema.vasari import LEAST_TISSUE_ML, is_present
 
 LEAST_CORE_MM = 3  # across, along two of the three axes
-LEAST_CORE_ML = 0.014  # a ball of that diameter
+LEAST_CORE_ML = LEAST_TISSUE_ML  # a ball of that diameter
 LEAST_CORELESS_ML = 1.0
 MERGE_GAP_MM = 3
 SATELLITE_ML, SATELLITE_SHARE = 1.0, 0.25  # a satellite's pieces are smaller than this, and than this of its host
 ENCLOSING_SIDES = 4
 LEAST_ENCLOSED_SHARE = 0.2  # of label 1: patchy enhancement in a solid tumour encloses a little by chance
+LEAST_SOLID_ML, LEAST_SOLID_SHARE = 0.1, 0.05  # of label 1 beside necrosis; less than both is a gap in the ring
+SPECK_ML = 0.1  # an abnormality with less core than this ranks as a core of a share of its volume, up to a limit
+SURROUND_SHARE, SURROUND_LIMIT_ML = 0.1, 1.0
 MARGIN_MM = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Tumour:
-    """The segmentation on 1 mm voxels along the head's axes, cropped to itself. Lesion 1 is the dominant one."""
+    """The segmentation on 1 mm voxels along the head's axes, cropped to itself. Lesion 1 leads."""
 
     grid: Grid
     labels: np.ndarray
     abnormalities: np.ndarray  # numbers the stretches of continuous abnormal signal
     lesions: np.ndarray  # numbers the lesions, each with its satellites and its share of the oedema
     foci: np.ndarray  # numbers only their cores, or all of a lesion that has no core
-    satellites: np.ndarray  # numbers the satellites
+    satellites: np.ndarray  # numbers the satellites that are too small to be lesions
     necrosis: np.ndarray  # the part of label 1 that enhancement encloses
 
     @property
@@ -38,12 +43,21 @@ class Tumour:
         return Volume(self.labels, self.grid.affine)
 
     @property
-    def core(self) -> np.ndarray:
-        return (self.labels == Tissue.NECROSIS) | (self.labels == Tissue.ENHANCING)
+    def lesion_map(self) -> Volume:
+        return Volume(self.foci.astype(np.uint16), self.grid.affine)
 
-    @property
-    def non_enhancing(self) -> np.ndarray:
-        return (self.labels == Tissue.NECROSIS) & ~self.necrosis
+    def around(self, number: int) -> "Tumour":
+        """Cropped to one lesion, with a margin."""
+        box = tuple(
+            slice(max(side.start - MARGIN_MM, 0), min(side.stop + MARGIN_MM, size))
+            for side, size in zip(self._boxes[number - 1], self.grid.shape, strict=True)
+        )
+        maps = self.labels, self.abnormalities, self.lesions, self.foci, self.satellites, self.necrosis
+        return Tumour(self.grid.cropped(box), *(layer[box] for layer in maps))
+
+    @cached_property
+    def _boxes(self) -> list[Box]:
+        return ndimage.find_objects(self.lesions)
 
 
 def find_lesions(segmentation: Volume) -> Tumour:
@@ -65,18 +79,34 @@ def find_lesions(segmentation: Volume) -> Tumour:
     cored, sizeable = (np.bincount(pieces[mask], minlength=count + 1) * VOXEL_ML for mask in (core, labels > 0))
     apart = (cored >= LEAST_CORE_ML) & (sizeable - cored >= LEAST_CORELESS_ML)
     abnormalities = near_groups(pieces, count, MERGE_GAP_MM, apart).astype(np.int32)[pieces]
-    foci, satellites = _cores(core, abnormalities)
+    foci, satellites = _cores(core, labels == Tissue.ENHANCING, abnormalities)
     lesions = _territories(foci, abnormalities)
 
     sizes_ml = np.bincount(abnormalities[(abnormalities > 0) & (lesions == 0)]) * VOXEL_ML
     for abnormality in np.argsort(-sizes_ml, kind="stable")[: np.count_nonzero(sizes_ml >= LEAST_CORELESS_ML)]:
         own = abnormalities == abnormality
         foci[own] = lesions[own] = foci.max() + 1
+    ranks = _ranks(foci, core, abnormalities)
+    if (ranks != np.arange(len(ranks))).any():
+        lesions, foci = ranks[lesions], ranks[foci]
     return Tumour(resampled.grid, labels, abnormalities, lesions, foci, satellites, _necrosis(labels, foci))
 
 
-def _cores(core: np.ndarray, abnormalities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the lesions' cores, largest first, and the satellites."""
+def _ranks(foci: np.ndarray, core: np.ndarray, abnormalities: np.ndarray) -> np.ndarray:
+    """For background and each lesion, its place: by core, except that a speck never outranks a large abnormality."""
+    numbers, rows = np.unique(foci[foci > 0], return_index=True)
+    core_ml = np.bincount(foci[core], minlength=len(numbers) + 1)[1:] * VOXEL_ML
+    # An abnormality counts for the first of its lesions, which has the largest core.
+    hosts, firsts = np.unique(abnormalities[foci > 0][rows], return_index=True)
+    whole_ml = np.zeros(len(numbers))
+    whole_ml[firsts] = np.bincount(abnormalities[abnormalities > 0])[hosts] * VOXEL_ML
+    surround_ml = np.minimum(SURROUND_SHARE * whole_ml, SURROUND_LIMIT_ML) * (core_ml < SPECK_ML)
+    order = np.lexsort((-whole_ml * (core_ml < SPECK_ML), -np.maximum(core_ml, surround_ml)))
+    return np.concatenate([[0], np.argsort(order) + 1]).astype(np.int32)
+
+
+def _cores(core: np.ndarray, enhancing: np.ndarray, abnormalities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the lesions' cores, largest first, and the satellites. A small piece that does not enhance is neither."""
     pieces, count = ndimage.label(core, NEIGHBOURS_26)
     piece_ml = np.bincount(pieces[core], minlength=count + 1) * VOXEL_ML
     breadth_mm = [0, *(sorted(side.stop - side.start for side in box)[1] for box in ndimage.find_objects(pieces))]
@@ -86,6 +116,7 @@ def _cores(core: np.ndarray, abnormalities: np.ndarray) -> tuple[np.ndarray, np.
     # Specks take no part in merging: they would bridge separate cores and stretch a lesion's size.
     groups = near_groups(np.where(real[pieces], pieces, 0), count, MERGE_GAP_MM)
     group_ml = np.bincount(groups, piece_ml * real)
+    enhancing_ml = np.bincount(groups, np.bincount(pieces[enhancing], minlength=count + 1) * VOXEL_ML)
 
     focus_of, satellite_of = np.zeros(count + 1, np.int32), np.zeros(count + 1, np.int32)
     largest_ml: dict[int, float] = {}
@@ -93,8 +124,10 @@ def _cores(core: np.ndarray, abnormalities: np.ndarray) -> tuple[np.ndarray, np.
         members = groups == group
         host_ml = largest_ml.setdefault(host[members][0], group_ml[group])
         small = piece_ml[members].max() < SATELLITE_ML and group_ml[group] < SATELLITE_SHARE * host_ml
-        numbers = satellite_of if small else focus_of
-        numbers[members] = numbers.max() + 1
+        if not small:
+            focus_of[members] = focus_of.max() + 1
+        elif is_present(enhancing_ml[group], group_ml[group]):
+            satellite_of[members] = satellite_of.max() + 1
     return focus_of[pieces], satellite_of[pieces]
 
 
@@ -122,6 +155,9 @@ def _necrosis(labels: np.ndarray, foci: np.ndarray) -> np.ndarray:
         own = np.where(foci[box] == number, labels[box], 0)
         unenhanced = own == Tissue.NECROSIS
         enclosed = unenhanced & enclosed_by(own == Tissue.ENHANCING, ENCLOSING_SIDES)
-        if enclosed.sum() >= LEAST_ENCLOSED_SHARE * unenhanced.sum():
+        enclosed_ml, all_ml = volume_ml(enclosed), volume_ml(unenhanced)
+        if all_ml - enclosed_ml < min(LEAST_SOLID_ML, LEAST_SOLID_SHARE * volume_ml(own)) and enclosed_ml:
+            necrosis[box] |= unenhanced
+        elif enclosed_ml >= LEAST_ENCLOSED_SHARE * all_ml:
             necrosis[box] |= enclosed
     return necrosis

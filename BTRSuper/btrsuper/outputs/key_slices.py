@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from btrsuper.imaging.volume import transform
-from btrsuper.schema.result import Mm, Row
+from btrsuper.schema.finding import Mm, Row
 from btrsuper.schema.stored import Record, Stored
 
 ON_SLICE_MM = 1.5

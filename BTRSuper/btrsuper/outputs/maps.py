@@ -11,16 +11,19 @@ from btrsuper.findings.ventricles.measuring import VentricleMap
 from btrsuper.imaging.resampling import coordinates, resample_labels
 from btrsuper.imaging.volume import Grid, Volume
 from btrsuper.schema.labels import LabelScheme
-from btrsuper.schema.terms import Detail
+from btrsuper.schema.terms import Tissue
 
 PATIENT_MIDLINE, IDEAL_MIDLINE = 1, 2  # bits of the midline volume
-ANATOMY_MIDLINE = 4
+ANATOMY_MIDLINE, ANATOMY_CAVITY = 4, 5
 UNPAIRED, LEFT, RIGHT = 50, 100, 200  # added to a Structure's number in the anatomy volume
 _UNPAIRED = (Structure.THIRD_VENTRICLE, Structure.FOURTH_VENTRICLE, Structure.SEPTUM_PELLUCIDUM, Structure.FALX)
 
 
-def anatomy_names(detail: Detail = Detail.FULL) -> dict[int, str]:
-    names = {tissue.value: name for tissue, name in sorted(LabelScheme(detail).names.items())}
+def anatomy_names(scheme: LabelScheme) -> dict[int, str]:
+    names = {
+        ANATOMY_CAVITY if tissue is Tissue.CAVITY else tissue.value: name
+        for tissue, name in sorted(scheme.names.items())
+    }
     names[ANATOMY_MIDLINE] = "patient's midline"
     names |= {UNPAIRED + structure: structure.term for structure in _UNPAIRED}
     for side, offset in (("left", LEFT), ("right", RIGHT)):
@@ -60,4 +63,6 @@ def anatomy_map(
     labels = np.zeros(brain.grid.shape, np.uint8)
     labels[brain.array] = (structures + offsets) * (structures > 0)
     labels[midlines.array & PATIENT_MIDLINE > 0] = ANATOMY_MIDLINE
-    return brain.with_array(np.where(segmentation.array > 0, segmentation.array, labels))
+    labels = np.where(segmentation.array > 0, segmentation.array, labels)
+    labels[segmentation.array == Tissue.CAVITY] = ANATOMY_CAVITY
+    return brain.with_array(labels)

@@ -9,15 +9,19 @@ from pydantic_core import to_jsonable_python
 
 from btrsuper.files import DATA
 from btrsuper.findings.phrases import Sentence
-from btrsuper.language.drafting import SCOPE, SYNTHETIC, draft_findings, identification
+from btrsuper.language.document import SCOPE, SYNTHETIC, cautions, identification
+from btrsuper.language.drafting import draft_findings
 from btrsuper.outputs.key_slices import KeySlices
-from btrsuper.outputs.tables import EXTRA_AXIAL, vasari_rows
+from btrsuper.outputs.manifest import TEXT_EDITED
+from btrsuper.outputs.overlays import overlaid
+from btrsuper.outputs.tables import EXTRA_AXIAL, further_rows, vasari_rows
 from btrsuper.schema.result import ALARM_SHIFT_MM, Result
 
 COLOURS = {
     "necrosis": "#ff5d5d",
     "edema": "#4cd964",
     "enhancing": "#ffc400",
+    "cavity": "#8c9eff",
     "patient": "#ff7bf2",
     "ideal": "#3fd4ff",
 }
@@ -37,12 +41,14 @@ def report_html(result: Result, key_slices: KeySlices) -> str:
         identification=identification(result),
         findings=draft_findings(result),
         basis=basis,
-        slices=key_slices.slices,
+        cautions=cautions(result),
+        slices=overlaid(key_slices, result),
+        further=further_rows(result),
         vasari=vasari_rows(result),
         chart=_chart(result),
         colours=COLOURS,
         outlines=[(tissue.name.lower(), name) for tissue, name in result.provenance.scheme.names.items()],
-        notes={"scope": SCOPE, "synthetic": SYNTHETIC, "extra_axial": EXTRA_AXIAL},
+        notes={"scope": SCOPE, "synthetic": SYNTHETIC, "extra_axial": EXTRA_AXIAL, "edited": TEXT_EDITED},
     )
 
 

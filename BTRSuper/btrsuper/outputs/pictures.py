@@ -40,7 +40,8 @@ def _choose(cutter: "_Cutter", measured: Measurements) -> Iterator[KeySlice]:
     fluid = next((name for name in (Sequence.FLAIR, Sequence.T2) if name in images), anatomical)
     if result.lesions:
         lesion = result.lesions[0]
-        through = lesion.rano.longest_ends[0] if lesion.rano and lesion.rano_measurable else lesion.centre
+        ends = lesion.rano.longest_ends if lesion.rano and lesion.rano_measurable else None
+        through = ends[0] if ends else lesion.centre
         yield cutter.cut("Axial", enhanced, through, "dominant lesion")
         yield cutter.cut("Axial", fluid, result.vasari["F29"].point or lesion.centre, "largest extent")
         yield cutter.cut("Coronal", enhanced, lesion.centre, "dominant lesion")
@@ -104,7 +105,7 @@ class _Cutter:
         grey = (resample(image, grid).array[..., 0].T - black) / (white - black)
         pixels = np.repeat((255 * grey.clip(0, 1)).astype(np.uint8)[..., None], 3, axis=-1)
         labels = resample(self.segmentation, grid, "nearest").array[..., 0].T
-        for tissue in (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING):
+        for tissue in (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING, Tissue.CAVITY):
             region = labels > 0 if tissue is Tissue.EDEMA else labels == tissue
             pixels[surface(region) & (labels == tissue)] = tuple(bytes.fromhex(COLOURS[tissue.name.lower()][1:]))
         encoded = io.BytesIO()

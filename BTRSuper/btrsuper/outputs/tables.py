@@ -1,85 +1,72 @@
-"""The VASARI table and the 22 features of the BTReport paper's Table 1, as rows and as CSV."""
+"""The VASARI table, the lesions and the 22 features of the BTReport paper's Table 1, as rows and as CSV."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import starmap
 from typing import Any, TextIO
 
-from btrsuper.language.drafting import SYNTHETIC, identification
-from btrsuper.schema.result import Feature, Result
+from btrsuper.findings.declaration import Finding
+from btrsuper.findings.registry import BEYOND_VASARI, BY_KEY, OF_A_LESION, VASARI
+from btrsuper.findings.subject import Subject
+from btrsuper.language.document import SYNTHETIC, identification
+from btrsuper.schema.finding import Feature, FeatureValue, not_assessed
+from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Status
-from btrsuper.schema.vasari import FEATURES, NO, YES
 
 EXTRA_AXIAL = "The dominant mass looks extra-axial. VASARI is made for gliomas and may not apply to it."
 
 _UNITS = {"ml": " mL", "mm": " mm", "mm2": " sq mm", "percent": "%"}
 # A spreadsheet that expects another separator starts a new cell after a semicolon, a tab or a line break.
 _FORMULA = re.compile(r'(^|[;\t\n])(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
-FROM_VASARI = {
-    "proportion_necrosis": "F7",
-    "proportion_enhancing": "F5",
-    "proportion_edema": "F14",
-    "cortical_involvement": "F20",
-    "tumour_location": "F1",
-    "ventricular_invasion": "F19",
-    "side_of_epicentre": "F2",
-    "enhancement_quality": "F4",
-    "enhancement_thickness": "F11",
-    "satellites": "F24",
-    "multifocal_or_multicentric": "F9",
-    "deep_white_matter_invasion": "F21",
-    "eloquent_brain": "F3",
-    "edema_crosses_midline": "F15",
-    "enhancing_crosses_midline": "F23",
-}
+_IN_THE_PAPER = ("F7", "F5", "F14", "F20", "F1", "F19", "F2", "F4", "F11", "F24", "F9", "F21", "F3", "F15", "F23")
+FROM_VASARI = {BY_KEY[key].name: key for key in _IN_THE_PAPER}
+LESION_COLUMNS = ("lesion", *(finding.name for finding in OF_A_LESION), "estimated", "edited")
 
 
 def btreport_features(result: Result) -> dict[str, Feature]:
     """Table 1 of the BTReport paper. Its shift is the 3D maximum, not the headline."""
+    features, measured = (_beyond_vasari(one) for one in (result, result.automatic or result))
+    for name, feature in features.items():
+        if feature.value not in (None, measured[name].value):
+            features[name] = Feature(value=feature.value, status=Status.EDITED)
+    level, shift = features.pop("level_of_max_shift"), features.pop("max_shift")
+    return {
+        **features,
+        **{name: result.vasari[key] for name, key in FROM_VASARI.items()},
+        "level_of_max_shift": level,
+        "max_shift": shift,
+        **{BY_KEY[key].name: BY_KEY[key].of(Subject(result)) for key in ("asymmetric", "enlarged")},
+    }
 
-    def feature(value: Any, reason: str | None = None, status: Status = Status.MEASURED) -> Feature:
-        if value is None:
-            return Feature(status=Status.NOT_ASSESSED, reason=reason)
-        return Feature(value=(YES if value else NO) if isinstance(value, bool) else value, status=status)
 
-    peak, ventricles = result.midline.maximum, result.ventricles
-    lesions, limit = result.lesions, result.provenance.why_limited
+def _beyond_vasari(result: Result) -> dict[str, Feature]:
+    def feature(value: FeatureValue, reason: str | None) -> Feature:
+        return not_assessed(reason) if value is None else Feature(value=value)
+
+    lesions, limit, midline = result.lesions, result.provenance.why_limited, result.midline
     sizes = [size for lesion in lesions or [] if (size := lesion.size_mm)]
     sizes_cm = [f"{size.ap / 10:.1f} x {size.tv / 10:.1f} x {size.cc / 10:.1f}" for size in sizes]
+    all_sized = lesions is not None and len(sizes) == len(lesions)
+    peak = midline.maximum
+    no_peak = "the reader has changed the shift" if midline.status is Status.EDITED else midline.reason
     return {
         "total_volume_ml": feature(result.volumes_ml.whole, limit),
-        "lesion_sizes_cm": feature(
-            sizes_cm if lesions is not None and len(sizes) == len(lesions) else None,
-            result.registration.reason or limit,
-        ),
+        "lesion_sizes_cm": feature(sizes_cm if all_sized else None, result.registration.reason or limit),
         "number_of_lesions": feature(None if lesions is None else len(lesions), limit),
-        **{name: result.vasari[key] for name, key in FROM_VASARI.items()},
-        "level_of_max_shift": feature(peak and peak.level, result.midline.reason),
-        "max_shift": feature(peak and f"{peak.shift_mm} mm {peak.direction}", result.midline.reason),
-        **{
-            f"{key}_ventricles": feature(
-                getattr(ventricles, key),
-                ventricles.reason,
-                Status.EDITED if key in result.overrides else Status.MEASURED,
-            )
-            for key in ("asymmetric", "enlarged")
-        },
+        "level_of_max_shift": feature(peak.level if peak else None, no_peak),
+        "max_shift": feature(f"{peak.shift_mm} mm {peak.direction}" if peak else None, no_peak),
     }
 
 
 def value_text(feature: Feature) -> str:
     value = feature.value
-    return (
-        ""
-        if value is None
-        else "; ".join(value)
-        if isinstance(value, list)
-        else value
-        if isinstance(value, str)
-        else f"{value:g}"
-    )
+    if value is None:
+        return ""
+    if isinstance(value, list):
+        return "; ".join(value)
+    return value if isinstance(value, str) else f"{value:g}"
 
 
 def _measurement_text(name: str, value: float) -> str:
@@ -89,24 +76,60 @@ def _measurement_text(name: str, value: float) -> str:
     return f"{' '.join(words)} {number}{_UNITS[last]}" if last in _UNITS else f"{' '.join([*words, last])} {number}"
 
 
+def finding_row(finding: Finding, subject: Subject) -> dict[str, str]:
+    feature = finding.of(subject)
+    notes = [feature.reason]
+    if finding.key == "F1" and not subject.index and subject.result.looks_extra_axial:
+        notes.append(EXTRA_AXIAL)
+    if feature.status is Status.EDITED:
+        notes.append(f"automatic: {value_text(finding.of(subject.automatic)) or Status.NOT_ASSESSED}")
+    return {
+        "feature": finding.key,
+        "name": finding.heading,
+        "value": value_text(feature),
+        "status": feature.status.value,
+        "measurements": "; ".join(starmap(_measurement_text, feature.measurements.items())),
+        "point_ras_mm": f"({', '.join(map(str, feature.point))})" if feature.point else "",
+        "note": "; ".join(note for note in notes if note),
+    }
+
+
 def vasari_rows(result: Result) -> list[dict[str, str]]:
+    return [finding_row(finding, Subject(result)) for finding in VASARI]
+
+
+def further_rows(result: Result) -> list[dict[str, str]]:
+    """What has a value and no other place on the page: findings beyond VASARI, and the reader's on other lesions."""
     rows = []
-    for key, feature in result.vasari.items():
-        notes = [feature.reason, EXTRA_AXIAL if key == "F1" and result.looks_extra_axial else None]
-        if result.automatic and feature.status is Status.EDITED:
-            notes.append(f"automatic: {value_text(result.automatic.vasari[key]) or Status.NOT_ASSESSED}")
-        rows.append(
-            {
-                "feature": key,
-                "name": FEATURES[key].name + ("" if FEATURES[key].categories else " (mm)"),
-                "value": value_text(feature),
-                "status": feature.status.value,
-                "measurements": "; ".join(starmap(_measurement_text, feature.measurements.items())),
-                "point_ras_mm": f"({', '.join(map(str, feature.point))})" if feature.point else "",
-                "note": "; ".join(note for note in notes if note),
-            }
-        )
+    for subject in (Subject(result), *Subject.lesions(result)):
+        for finding in (*VASARI, *BEYOND_VASARI):
+            feature = subject.features.get(finding.key)
+            if feature is None or feature.value is None:
+                continue
+            in_the_table = finding.in_vasari and feature == result.vasari[finding.key] and not subject.index
+            own_place = finding.in_vasari or finding.read is not None
+            if not in_the_table and (not own_place or (feature.given is not None and subject.index is not None)):
+                rows.append(
+                    {"of": "study" if subject.index is None else f"lesion {subject.lesion.id}"}
+                    | finding_row(finding, subject)
+                )
     return rows
+
+
+def lesion_rows(result: Result) -> list[dict[str, Any]]:
+    """A row of LESION_COLUMNS for each lesion, with its own findings. Numbers are numbers, and None is not assessed."""
+    rows = []
+    for subject in Subject.lesions(result):
+        features = {finding.name: finding.of(subject) for finding in OF_A_LESION}
+        row: dict[str, Any] = {"lesion": subject.lesion.id} | {name: cell(one) for name, one in features.items()}
+        for status in (Status.ESTIMATED, Status.EDITED):
+            row[status.value] = " ".join(name for name, feature in features.items() if feature.status is status)
+        rows.append(row)
+    return rows
+
+
+def cell(feature: Feature) -> str | float | None:
+    return value_text(feature) if isinstance(feature.value, list) else feature.value
 
 
 def feature_rows(result: Result) -> list[dict[str, str]]:
@@ -116,7 +139,7 @@ def feature_rows(result: Result) -> list[dict[str, str]]:
     ]
 
 
-def as_csv(rows: Iterable[Mapping[str, str]], result: Result) -> str:
+def as_csv(rows: Sequence[Mapping[str, Any]], result: Result, columns: Iterable[str] | None = None) -> str:
     """Every row names the study and carries the notice, so that neither is lost when rows are pasted elsewhere."""
     known = identification(result)
     about = {
@@ -124,7 +147,7 @@ def as_csv(rows: Iterable[Mapping[str, str]], result: Result) -> str:
     }
     about["notice"] = f"{SYNTHETIC} {result.notice}" if result.provenance.synthetic else result.notice
     table, text = [{**row, **about} for row in rows], io.StringIO()
-    write_csv(text, table[0], table)
+    write_csv(text, [*(columns or rows[0]), *about], table)
     return text.getvalue()
 
 

@@ -3,31 +3,28 @@
 Points are world RAS millimetres. None means not assessed.
 """
 
-from typing import Annotated, Any, Literal
+from os import PathLike
+from typing import Any, Literal, Self, cast
 
-from pydantic import AfterValidator, Field
+from pydantic import Field, PrivateAttr, model_validator
 
+from btrsuper.errors import Code, InputError
+from btrsuper.schema.finding import Assessed, Feature, Fine, Mm, Point, Row
 from btrsuper.schema.labels import LabelScheme
+from btrsuper.schema.lesion import Lesion, Volumes
+from btrsuper.schema.migrations import Content
+from btrsuper.schema.origin import Origin
+from btrsuper.schema.report import Wording
 from btrsuper.schema.stored import Record, Stored
-from btrsuper.schema.terms import T2_WEIGHTED, Detail, Direction, Horn, Location, Scan, Sequence, Side, Status
+from btrsuper.schema.terms import T2_WEIGHTED, Detail, Direction, Horn, Scan, Sequence, Side
+from btrsuper.schema.vasari import VASARI_KEYS
+
+Library = Literal["nibabel", "SimpleITK"]
 
 NOTICE = "automatic draft, for research use"
 LEAST_SHIFT_MM = 1.0  # below it a shift has no direction
 ALARM_SHIFT_MM = 5.0
 WHOLE_BRAIN = 0.95  # a scan that covers less of it is partial
-
-Mm = Annotated[float, AfterValidator(lambda value: round(value, 1) + 0.0)]  # + 0.0 turns -0.0 into 0.0
-Fine = Annotated[float, AfterValidator(lambda value: round(value, 3) + 0.0)]
-Point = tuple[Mm, Mm, Mm]
-Row = tuple[float, float, float, float]
-FeatureValue = str | list[str] | float | None
-
-
-class Assessed(Record):
-    """`reason` says why the values are not assessed, or only estimated."""
-
-    status: Status = Status.MEASURED
-    reason: str | None = None
 
 
 class Patient(Record):
@@ -48,8 +45,14 @@ class Provenance(Record):
     segmentation: Literal["model", "mask"]
     segmentation_file: str
     segmentation_edited: bool = False
+    weights_digest: str | None = None  # SHA-256 of the weights, if the model made the segmentation
+    mask_digest: str | None = None  # of a given mask's labels
+    scan_digests: dict[Scan, str] = {}  # of their voxels, by which a study is known again
+    study_uid: str | None = None
+    slice_mm: dict[Scan, Mm] = {}
     synthetic: bool = False
     detail: Detail = Detail.FULL
+    cavity: bool = False  # whether the segmentation would outline a resection cavity
     reference: Scan = Sequence.T1  # the scan that anatomy was taken from, and on whose grid the volumes lie
     reference_uid: str | None = None  # its DICOM series
     partial: dict[Scan, Fine] = {}  # the share of the brain in each scan that does not cover it
@@ -57,7 +60,7 @@ class Provenance(Record):
 
     @property
     def scheme(self) -> LabelScheme:
-        return LabelScheme(self.detail)
+        return LabelScheme(self.detail, self.cavity)
 
     @property
     def why_limited(self) -> str | None:
@@ -65,76 +68,18 @@ class Provenance(Record):
         if self.detail is Detail.FULL:
             return None
         if self.detail is Detail.NONE:
-            return "no lesion was looked for" + " on CT" * (self.reference not in list(Sequence))
+            return "no lesion was looked for" if self.reference in list(Sequence) else "no lesion was looked for on CT"
         if self.segmentation == "mask":
             return "the mask is a single outline" if self.detail is Detail.WHOLE else "the mask holds only the core"
         needed = (Sequence.T1C,) if self.detail is Detail.WHOLE else T2_WEIGHTED
         names = " or ".join(name.title_case for name in needed)
-        return f"no {names}" + " that covers the lesion" * any(name in self.series for name in needed)
+        return f"no {names} that covers the lesion" if self.series.keys() & set(needed) else f"no {names}"
 
 
 class RegistrationCheck(Assessed):
     correlation: Fine
     min_jacobian: Fine
     head_to_world: tuple[Row, Row, Row, Row]
-
-
-class Volumes(Record):
-    """`necrosis` is all of label 1, which is `enclosed_necrosis` plus `non_enhancing` tumour."""
-
-    whole: Fine | None = None
-    core: Fine | None = None
-    enhancing: Fine | None = None
-    necrosis: Fine | None = None
-    edema: Fine | None = None
-    enclosed_necrosis: Fine | None = None
-    non_enhancing: Fine | None = None
-
-    @property
-    def outlined(self) -> float:
-        """All that was segmented, whatever that is."""
-        return self.whole or self.core or 0.0
-
-    @property
-    def mostly_necrotic(self) -> bool:
-        """Whether label 1 is necrosis rather than solid tumour."""
-        return (self.enclosed_necrosis or 0) >= (self.non_enhancing or 0)
-
-
-class Size(Record):
-    ap: Mm
-    tv: Mm
-    cc: Mm
-
-
-class Diameters(Record):
-    """The longest diameter on one axial slice and the longest one at right angles to it."""
-
-    longest_mm: Mm
-    perpendicular_mm: Mm
-    longest_ends: tuple[Point, Point]
-    perpendicular_ends: tuple[Point, Point]
-
-
-class Involvement(Record):
-    name: str
-    side: Side
-    volume_ml: Fine
-
-
-class Lesion(Assessed):
-    """Place and size are the core's, or the whole abnormality's where there is no core."""
-
-    side: Side | None = None
-    location: Location | None = None
-    size_mm: Size | None = None
-    volumes_ml: Volumes
-    rano: Diameters | None = None
-    rano_measurable: bool | None = None
-    lobes: list[Involvement] = []
-    deep_structures: list[Involvement] = []
-    satellites: int | None
-    centre: Point
 
 
 class SliceShift(Record):
@@ -190,43 +135,137 @@ class Ventricles(Assessed):
     horns: list[HornState] = []
 
 
-class Feature(Assessed):
-    """One row of the VASARI table, with the numbers behind it and a point in the image that shows it."""
-
-    value: FeatureValue = None
-    measurements: dict[str, Fine] = {}
-    point: Point | None = None
+def _with_lesion_ids(content: Content) -> Content:
+    """Format 1 knew a lesion by its place in the list, and had the VASARI values of the first one only."""
+    if content.get("automatic"):
+        content = content | {"automatic": _with_lesion_ids(content["automatic"]) | {"format": 2}}
+    if not content["lesions"]:
+        return content
+    lesions = [lesion | {"id": number} for number, lesion in enumerate(content["lesions"], start=1)]
+    of_them_all = ("F5", "F6", "F7", "F14", "F15", "F22", "F23") if len(lesions) > 1 else ()
+    lesions[0]["findings"] = {key: row for key, row in content["vasari"].items() if key not in ("F9", *of_them_all)}
+    return content | {"lesions": lesions, "highest_lesion_id": len(lesions)}
 
 
 class Result(Stored):
-    """After overrides, `automatic` holds the result as it was measured."""
+    """The report on one study: its values with the reader's edits resolved, and any text in place of the draft.
+
+    After overrides, `automatic` holds the values as they were measured. The methods that give text, images and tables
+    hand their job to the layers above, which are imported only then.
+    """
 
     NAME = "result.json"
     UNREADABLE = "is missing or is not a BTRSuper result; run `btrsuper analyze` again"
+    MIGRATIONS = (_with_lesion_ids,)
 
+    format: int = 2
     notice: str = NOTICE
     patient: Patient
     provenance: Provenance
     registration: RegistrationCheck
     volumes_ml: Volumes
     lesions: list[Lesion] | None  # None if none was looked for
+    highest_lesion_id: int = 0  # of all that this study has had
     looks_extra_axial: bool | None
     midline: Midline
     ventricles: Ventricles
-    vasari: dict[str, Feature]
+    vasari: dict[str, Feature]  # of the leading lesion; proportions, focality and crossing cover them all
+    findings: dict[str, Feature] = {}  # those of the whole study that have no other place here
     overrides: dict[str, Any] = {}
+    set_aside: dict[str, Any] = {}  # edits that no longer apply, as when their lesion has been erased
+    wording: Wording | None = None
     automatic: "Result | None" = None
+
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @model_validator(mode="after")
+    def _has_every_row(self) -> Self:
+        if self.vasari.keys() != set(VASARI_KEYS):
+            raise ValueError("the VASARI table has F1 to F30")
+        return self
+
+    @classmethod
+    def from_json(cls, text: str | bytes, source: object) -> Self:
+        """Edits are resolved afresh, so that one stored by an earlier release has today's consequences."""
+        result = super().from_json(text, source)
+        if not result.overrides:
+            return result
+        from btrsuper.workflow.corrections import brought_up_to_date
+
+        try:
+            return cast(Self, brought_up_to_date(result))
+        except InputError as error:
+            raise cls.unreadable(source) from error
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """From an output folder or its result.json, which then also gives the images."""
+        return super().load(path).from_origin(Origin(folder=cls._file(path).absolute().parent))
+
+    def from_origin(self, origin: Origin) -> Self:
+        copy = self.model_copy()
+        copy._origin = origin
+        return copy
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
 
     @property
     def dominant(self) -> Lesion:
-        """The first lesion, of which there must be one."""
+        """The leading lesion, of which there must be one."""
         assert self.lesions
         return self.lesions[0]
 
-    def was_moved(self, index: int = 0) -> bool:
-        """Whether the reader has put a lesion elsewhere, so that the atlas's list of its neighbours is void."""
-        now, found = ((result.lesions or [])[index] for result in (self, self.automatic or self))
-        return (now.side, now.location) != (found.side, found.location)
+    def lesion(self, id: int) -> Lesion:
+        for lesion in self.lesions or []:
+            if lesion.id == id:
+                return lesion
+        ids = ", ".join(str(lesion.id) for lesion in self.lesions or [])
+        remedy = f"choose from {ids}" if ids else "correct the segmentation first"
+        raise InputError(f"There is no lesion {id}", remedy, Code.BAD_EDIT)
+
+    @property
+    def text(self) -> str:
+        """The Findings: the reader's or a language model's words if there are any, and otherwise the draft."""
+        from btrsuper.language.wording import findings_text
+
+        return findings_text(self)
+
+    def masks(self, library: Library = "nibabel") -> dict[str, Any]:
+        """Images on the reference's grid: `segmentation`, `lesions` by id, and each region that is told apart."""
+        from btrsuper.workflow.images import masks
+
+        return masks(self, library)
+
+    def scans(self, library: Library = "nibabel") -> dict[str, Any]:
+        """The prepared scans on the same grid: in register, without skull or shading."""
+        from btrsuper.workflow.images import scans
+
+        return scans(self, library)
+
+    def probabilities(self, library: Library = "nibabel") -> dict[str, Any]:
+        """The model's probability of each region that is told apart, on the same grid."""
+        from btrsuper.workflow.images import probabilities
+
+        return probabilities(self, library)
+
+    def tables(self) -> dict[str, Any]:
+        """pandas DataFrames: `lesions`, `study`, `vasari`, `features`, `ventricles` and `shift_profile`."""
+        from btrsuper.outputs.notebook import frames
+
+        return frames(self)
+
+    def figure(self) -> Any:
+        """The key slices as a matplotlib Figure."""
+        from btrsuper.outputs.notebook import figure
+
+        return figure(self)
+
+    def _repr_html_(self) -> str:
+        from btrsuper.outputs.notebook import as_html
+
+        return as_html(self)
 
 
 def direction_of(rightward_mm: float) -> Direction:

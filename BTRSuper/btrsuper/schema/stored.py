@@ -39,7 +39,7 @@ class Stored(Record):
         try:
             return cls.from_json(path.read_bytes(), path)
         except OSError as error:
-            raise cls._unreadable(path) from error
+            raise cls.unreadable(path) from error
 
     @classmethod
     def from_json(cls, text: str | bytes, source: object) -> Self:
@@ -49,10 +49,10 @@ class Stored(Record):
         except InputError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
-            raise cls._unreadable(source) from error
+            raise cls.unreadable(source) from error
 
     @classmethod
-    def _unreadable(cls, source: object) -> InputError:
+    def unreadable(cls, source: object) -> InputError:
         cause, _, remedy = cls.UNREADABLE.partition("; ")
         return InputError(f"{source} {cause}", remedy, Code.DAMAGED)
 

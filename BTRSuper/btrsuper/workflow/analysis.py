@@ -1,165 +1,129 @@
-"""The steps from a study that has been read to its measurements and files."""
+"""A measured study: its result, the maps behind it, and the output folder that they make."""
 
-from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
 
-from btrsuper import __version__
-from btrsuper.anatomy.registration import Registration, register
-from btrsuper.devices import choose_device, with_cpu_fallback
-from btrsuper.errors import InputError
-from btrsuper.files import staged
-from btrsuper.findings.measuring import Measurements, measure
+from btrsuper.anatomy.registration import Registration
+from btrsuper.files import locked
+from btrsuper.findings.measuring import Measurements
+from btrsuper.formats.labels import CAVITY_MARK
 from btrsuper.formats.reading import reoriented
 from btrsuper.formats.study import Study
 from btrsuper.formats.writing import write_volume
-from btrsuper.imaging.resampling import resample_labels, sample_at
+from btrsuper.imaging.resampling import resample_labels
 from btrsuper.imaging.segmentation import Segmentation
-from btrsuper.imaging.volume import Volume, travel_mm
-from btrsuper.outputs import folder as documents
+from btrsuper.imaging.volume import Volume, without_margin
+from btrsuper.lesions.matching import map_from_centres, match_lesions
+from btrsuper.outputs import folder as names
+from btrsuper.outputs.folder import Folder, read_folder, refuse_readers_work
+from btrsuper.outputs.key_slices import KeySlices
+from btrsuper.outputs.manifest import Recipe
 from btrsuper.outputs.maps import anatomy_map, anatomy_names, midline_maps
 from btrsuper.outputs.pictures import cut_key_slices
-from btrsuper.preparation.head import Head, not_a_head, prepare_head
-from btrsuper.preparation.mask_placement import mask_to_head
-from btrsuper.schema.labels import LabelScheme
-from btrsuper.schema.result import NOTICE, WHOLE_BRAIN, Patient, Provenance
-from btrsuper.schema.terms import Detail, Modality, Step
-from btrsuper.segmentation.detail import as_far_as_shown, as_measured
-from btrsuper.segmentation.models import load_segmenter, weights_name
-
-LEAST_SHARE_IN_BRAIN = 0.7  # of a given mask; skull stripping can shave a mass that lies against the bone
+from btrsuper.outputs.writing import writing
+from btrsuper.preparation.head import Head
+from btrsuper.schema.result import NOTICE, Result
+from btrsuper.schema.terms import Detail
+from btrsuper.workflow.corrections import carried_over
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """A measured study. `segmentation` is in the head frame, on the grid of the given mask or else the reference."""
+    """`segmentation` is in the head frame, on the grid of the given mask or else the reference."""
 
     study: Study
     head: Head
-    segmentation: Volume
+    segmentation: Segmentation
     registration: Registration
     measurements: Measurements
 
+    @property
+    def result(self) -> Result:
+        return self.measurements.result
+
+    @property
+    def lesion_map(self) -> Volume:
+        """In the head frame: each lesion's id in its core, or in all of a lesion that has none."""
+        return self.measurements.lesion_map
+
+    @cached_property
+    def key_slices(self) -> KeySlices:
+        """Of the lesions and the midline as they were measured; the reader's edits are drawn over them."""
+        automatic = replace(self.measurements, result=self.result.automatic or self.result)
+        return cut_key_slices(self.head, self.segmentation, automatic)
+
+    def with_result(self, result: Result) -> "Analysis":
+        """The same measurement as a reader has since edited it."""
+        return replace(self, measurements=replace(self.measurements, result=result))
+
+    def following(self, earlier: Result, earlier_map: Volume | None = None) -> "Analysis":
+        """This new measurement with the ids of an earlier one's lesions, and with its edits and text."""
+        matches = match_lesions(earlier_map or map_from_centres(earlier), self.lesion_map)
+        ids, highest = {0: 0}, earlier.highest_lesion_id
+        for lesion in self.result.lesions or []:
+            if lesion.id not in matches:
+                highest += 1
+            ids[lesion.id] = matches.get(lesion.id, highest)
+        lesions = self.result.lesions and [
+            lesion.model_copy(update={"id": ids[lesion.id], "satellite_of": ids[lesion.satellite_of or 0] or None})
+            for lesion in self.result.lesions
+        ]
+        result = carried_over(
+            earlier, self.result.model_copy(update={"lesions": lesions, "highest_lesion_id": highest})
+        )
+        renumbered = np.array(list(ids.values()), np.uint16)[self.lesion_map.array]
+        measurements = replace(self.measurements, result=result, lesion_map=self.lesion_map.with_array(renumbered))
+        return replace(self, measurements=measurements)
+
     def save(self, out: Path) -> None:
-        """Write the output folder: all of it or, if anything fails, none of it."""
+        """Write the output folder, which may be new or hold a result that no reader has worked on."""
+        with locked(out):
+            before = read_folder(out)
+            refuse_readers_work(before)
+            self.write(out, before)
+
+    def write(self, out: Path, before: Folder | None, recipe: Recipe | None = None, keep_mask: bool = False) -> None:
+        """The caller has held the lock since it read `before`. With `keep_mask`, the folder's own mask stays."""
         measured, head = self.measurements, self.head
-        obsolete = () if measured.midlines else documents.NEED_REGISTRATION
-        with staged(out, obsolete) as scratch, ThreadPoolExecutor(2) as pool:
-            on_head = resample_labels(self.segmentation, head.brain.grid)
-            volumes = {documents.SEGMENTATION: self.segmentation}
+        volumes = {names.LESION_MAP: self.lesion_map}
+        labels = None if keep_mask else self.on_reference(self.segmentation)
+        digest = without_margin(labels).digest() if labels else None
+        obsolete = () if measured.midlines else names.NEED_REGISTRATION
+        with (
+            writing(out, self.result, self.key_slices, before, recipe, obsolete, digest) as scratch,
+            ThreadPoolExecutor(2) as pool,
+        ):
+            jobs = [pool.submit(self._store, labels, scratch / names.SEGMENTATION)] if labels else []
             if measured.midlines:
                 lines, shifts = midline_maps(measured.midlines, head.brain.grid)
+                on_head = resample_labels(self.segmentation, head.brain.grid)
                 anatomy = anatomy_map(head.brain, on_head, lines, measured.ventricles, self.registration)
-                volumes |= {documents.MIDLINE_SHIFT: shifts, documents.MIDLINE: lines, documents.ANATOMY: anatomy}
-                names = "".join(
-                    f"{label},{name}\n" for label, name in anatomy_names(measured.result.provenance.detail).items()
-                )
-                (scratch / documents.ANATOMY_LABELS).write_text(f"label,name\n{names}", encoding="utf-8")
-            writing = [pool.submit(self._write, volume, scratch / name) for name, volume in volumes.items()]
-            self.registration.save(scratch / documents.REGISTRATION)
-            documents.write_documents(measured.result, cut_key_slices(head, self.segmentation, measured), scratch)
-            for job in writing:
+                volumes |= {names.MIDLINE_SHIFT: shifts, names.MIDLINE: lines, names.ANATOMY: anatomy}
+                rows = "".join(f"{label},{name}\n" for label, name in anatomy_names(self.segmentation.scheme).items())
+                (scratch / names.ANATOMY_LABELS).write_text(f"label,name\n{rows}", encoding="utf-8")
+            jobs += [pool.submit(self._place_and_store, volume, scratch / name) for name, volume in volumes.items()]
+            self.registration.save(scratch / names.REGISTRATION)
+            for job in jobs:
                 job.result()
 
-    def _write(self, volume: Volume, path: Path) -> None:
-        """On the reference image's grid, stored as that file stores it."""
-        reference = self.study.reference
-        placed = resample_labels(volume.moved(self.head.alignment.head_to_world), reference.volume.grid, "F")
-        stored = reoriented(placed, reference.stored_grid.affine).array
-        provenance = self.measurements.result.provenance
-        marks = [provenance.detail.value] * (provenance.detail is not Detail.FULL) + [
-            "synthetic"
-        ] * provenance.synthetic
-        write_volume(Volume(stored, reference.stored_grid.affine), path, "; ".join([*marks, f"BTRSuper {NOTICE}"]))
+    def on_reference(self, labels: Volume) -> Volume:
+        """Head-frame labels on the reference image's grid."""
+        return resample_labels(labels.moved(self.head.alignment.head_to_world), self.study.reference.volume.grid, "F")
 
+    def _place_and_store(self, labels: Volume, path: Path) -> None:
+        self._store(self.on_reference(labels), path)
 
-def run(
-    study: Study,
-    patient: Patient,
-    weights: Path | None,
-    device: str,
-    progress: Callable[[Step], None],
-    registration: Registration | None = None,
-    stated: Mapping[str, Any] | None = None,
-    mirror: bool = False,
-) -> Analysis:
-    """A stored `registration` of this same study spares aligning and registering it again.
-
-    `stated` are fields of the provenance that the caller knows better.
-    """
-    chosen = choose_device(device)
-    progress(Step.ALIGN)
-    head = prepare_head(study, registration.alignment, registration.motions) if registration else prepare_head(study)
-
-    progress(Step.SEGMENT)
-    segmentation = find_segmentation(study, head, weights, chosen, mirror)
-
-    if registration is None:
-        progress(Step.REGISTER)
-        on_head = as_measured(resample_labels(segmentation, head.brain.grid), segmentation.detail)
-        registration = with_cpu_fallback(lambda on: register(head, on_head, on), chosen)
-        if not registration.found_a_head:
-            raise not_a_head(study)
-
-    progress(Step.MEASURE)
-    provenance = Provenance(
-        version=__version__,
-        study=_printable(study.name or study.reference.path.absolute().parent.name),
-        series={name: _printable(image.name) for name, image in study.images.items()},
-        segmentation="model" if study.mask is None else "mask",
-        segmentation_file=_printable(study.mask_path.name if study.mask_path else weights_name(weights)),
-        synthetic=study.reference.synthetic,
-        detail=segmentation.detail,
-        reference=head.reference_sequence,
-        reference_uid=study.reference.series_uid,
-        partial={name: share for name, share in head.coverage().items() if share < WHOLE_BRAIN},
-        moved_mm={
-            name: travel_mm(motion, head.brain.moved(head.alignment.head_to_world))
-            for name, motion in head.motions.items()
-            if name is not head.reference_sequence
-        },
-    )
-    provenance = Provenance.model_validate(provenance.model_dump() | dict(stated or {}))
-    return Analysis(
-        study, head, segmentation, registration, measure(head, segmentation, registration, patient, provenance)
-    )
-
-
-def find_segmentation(
-    study: Study, head: Head, weights: Path | None, device: torch.device, mirror: bool = False
-) -> Segmentation:
-    """The study's mask if it has one, and otherwise the model's on the reference's own voxels; in the head frame."""
-    if study.mask is not None:
-        given = study.mask.moved(mask_to_head(study.mask, study, head))
-        _check_in_brain(given, head, study)
-        return study.mask.with_labels(given)
-    if head.reference_sequence is Modality.CT:
-        return Segmentation(np.zeros(head.brain.grid.shape, np.uint8), head.brain.affine, LabelScheme(Detail.NONE))
-    model = load_segmenter(weights, mirror)
-    labels = with_cpu_fallback(lambda on: model.predict(head.without_gaps(), on).labels, device)
-    found = as_far_as_shown(labels, head, model.sequences)
-    if not head.originals:
-        return found
-    # What is measured is then what is written, and what a reader sees and edits.
-    placed = resample_labels(found, head.originals[head.reference_sequence].grid)
-    return found.with_labels(placed)
-
-
-def _check_in_brain(segmentation: Volume, head: Head, study: Study) -> None:
-    if segmentation.array.any():
-        points = segmentation.tight().points_mm()
-        if np.mean(sample_at(head.brain, points[:: len(points) // 5000 + 1])) < LEAST_SHARE_IN_BRAIN:
-            raise InputError(
-                f"{study.mask_path} lies largely outside the brain of {study.reference.name}; "
-                "give the mask that was drawn on this study."
-            )
-
-
-def _printable(name: str) -> str:
-    """File names need not be valid text."""
-    return name.encode(errors="replace").decode()
+    def _store(self, placed: Volume, path: Path) -> None:
+        """As the reference's file stores its voxels, with marks in the header that say what the labels tell apart."""
+        affine, provenance = self.study.reference.stored_grid.affine, self.result.provenance
+        marks = {
+            provenance.detail.value: provenance.detail is not Detail.FULL,
+            CAVITY_MARK: provenance.cavity,
+            "synthetic": provenance.synthetic,
+        }
+        description = "; ".join([*(mark for mark, holds in marks.items() if holds), f"BTRSuper {NOTICE}"])
+        write_volume(Volume(reoriented(placed, affine).array, affine), path, description)

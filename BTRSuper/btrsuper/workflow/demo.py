@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from btrsuper.outputs.folder import check_destination
+from btrsuper.outputs.folder import read_folder
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Step
 from btrsuper.simulation.simulator import Mass, simulate, write_synthetic_study
@@ -18,7 +18,7 @@ STUDY = "synthetic-study"
 
 def demo(out: Path, device: str, progress: Callable[[Step], None]) -> tuple[Result, list[tuple[str, str, str]]]:
     """The result, and rows of what was built into the study beside what was found."""
-    check_destination(out)
+    read_folder(out)  # which refuses a folder of someone else's files before anything is written there
     images, truth = simulate([MASS], SHIFT_MM)
     write_synthetic_study(images, truth, out / STUDY)
     result = analyze(out / STUDY, out, device=device, progress=progress)

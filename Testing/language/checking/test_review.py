@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from btrsuper import InputError, check_report, draft_findings, override
 from btrsuper.apps.cli import main
-from btrsuper.findings.editing import EFFACEABLE
+from btrsuper.findings.registry import VASARI
+from btrsuper.findings.ventricles.editing import EFFACEABLE
 from btrsuper.language.checking.review import beyond_the_parser
-from btrsuper.language.drafting import findings_document
-from btrsuper.schema.vasari import FEATURES
+from btrsuper.language.document import findings_document
 from phantoms import RING, metastases, result_of
 
 SCRIPTS = Path(__file__).parents[3] / "Scripts/evaluation"
@@ -139,10 +139,7 @@ def test_history_is_skipped_but_findings_after_it_are_not(shifted_ring):
 any_overrides = st.fixed_dictionaries(
     {},
     optional={
-        **{
-            key: st.sampled_from(one.categories) if one.categories else st.floats(1, 200)
-            for key, one in FEATURES.items()
-        },
+        **{one.key: st.floats(1, 200) if one.unit else st.sampled_from(one.values.categories) for one in VASARI},
         "effaced": st.lists(st.sampled_from(EFFACEABLE), max_size=4),
         "enlarged": st.booleans(),
         "asymmetric": st.booleans(),

@@ -1,6 +1,7 @@
 """Commands that work on one study."""
 
 import argparse
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,9 +38,19 @@ def add(commands: Commands) -> None:
     reports.add_drafting_options(analyze)
     analyze.set_defaults(run=_analyze)
 
-    redraft = commands.add_parser("redraft", help="apply a reader's overrides and write the texts again")
+    redraft = commands.add_parser(
+        "redraft", parents=[computing()], help="take in a reader's overrides, text and corrected mask"
+    )
     redraft.add_argument("out", type=Path, metavar="OUT", help="an output folder of `analyze`")
-    redraft.add_argument("changes", nargs="*", metavar="KEY=VALUE", help="such as F16=no or shift_mm=6; F16= undoes it")
+    redraft.add_argument(
+        "changes", nargs="*", metavar="KEY=VALUE", help="such as F16=no or lesion2.F2=left; F16= undoes it"
+    )
+    typed = redraft.add_mutually_exclusive_group()
+    for option, choice, meaning in (
+        ("--text-checked", "checked", "the typed text has been checked against the measurements that changed"),
+        ("--discard-text", "discard", "go back to the built-in Findings, and lose what was typed"),
+    ):
+        typed.add_argument(option, dest="text", action="store_const", const=choice, default="keep", help=meaning)
     reports.add_drafting_options(redraft)
     redraft.set_defaults(run=_redraft)
 
@@ -71,7 +82,7 @@ def _demo(options: argparse.Namespace) -> None:
 
 
 def _redraft(options: argparse.Namespace) -> None:
-    from btrsuper.outputs.folder import redraft
+    from btrsuper.workflow.redraft import redraft
 
     if malformed := [change for change in options.changes if "=" not in change]:
         raise InputError(f"{malformed[0]!r} has no value; write KEY=VALUE, as in F16=no.")
@@ -79,7 +90,7 @@ def _redraft(options: argparse.Namespace) -> None:
         key.strip(): value.strip() or None for key, value in (change.split("=", 1) for change in options.changes)
     }
     reword, out = reports.rewording(options), options.out.parent if options.out.is_file() else options.out
-    result = redraft(out, changes)
+    result = redraft(out, changes, text=options.text, device=options.device, progress=_steps(options))
     _show(result, out, reword(out))
 
 
@@ -90,11 +101,13 @@ def _export_dicom(options: argparse.Namespace) -> None:
 
 
 def _show(result: "Result", out: Path, reworded: str | None = None) -> None:
-    from btrsuper.language.drafting import draft_findings, identification
+    from btrsuper.language.document import cautions, identification
     from btrsuper.outputs.folder import REPORT
 
+    for caution in cautions(result):
+        print(f"btrsuper: {caution}", file=sys.stderr)
     print(f"Series: {identification(result)['Series']}\n")
-    print(f"{reworded or draft_findings(result)}\n\nThis is an {result.notice}. Report: {out / REPORT}")
+    print(f"{reworded or result.text}\n\nThis is an {result.notice}. Report: {out / REPORT}")
 
 
 def _steps(options: argparse.Namespace) -> Callable[[Step], None]:

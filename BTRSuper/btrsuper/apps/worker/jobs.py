@@ -25,8 +25,8 @@ from btrsuper.outputs import folder as documents
 from btrsuper.preparation.head import Head, prepare_head
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Scan, Step
+from btrsuper.segmentation.digest import BUNDLED
 from btrsuper.segmentation.models import weights_name
-from btrsuper.segmentation.weights import BUNDLED
 from btrsuper.simulation.simulator import simulate
 from btrsuper.workflow import analysis
 from btrsuper.workflow.demo import MASS, SHIFT_MM

@@ -12,8 +12,9 @@ from pydantic import Field, TypeAdapter
 from btrsuper.errors import Code, InputError
 from btrsuper.language.llm.client import Server
 from btrsuper.language.llm.drafting import Draft
+from btrsuper.schema.finding import Row
 from btrsuper.schema.labels import LabelScheme
-from btrsuper.schema.result import Patient, Result, Row
+from btrsuper.schema.result import Patient, Result
 from btrsuper.schema.stored import Record
 from btrsuper.schema.terms import Detail, Scan, Tissue
 

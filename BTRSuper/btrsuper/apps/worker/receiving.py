@@ -16,7 +16,7 @@ from btrsuper.formats.study import Study
 from btrsuper.imaging.resampling import resample_labels
 from btrsuper.imaging.volume import Volume
 from btrsuper.schema.terms import Detail, Tissue
-from btrsuper.workflow.analysis import LEAST_SHARE_IN_BRAIN
+from btrsuper.workflow.examination import LEAST_SHARE_IN_BRAIN
 
 PAINTING_ORDER = (*OVERLAP_ORDER, Detail.WHOLE, Tissue.CAVITY)  # where segments overlap, the later one counts
 

@@ -1,7 +1,7 @@
 """The checker: whether a result supports each statement of a draft or of a radiologist's report."""
 
+from btrsuper.findings.verdicts import Verdict
 from btrsuper.language.checking.omissions import Omission
 from btrsuper.language.checking.review import Marked, Review, check_report
-from btrsuper.language.checking.verdicts import Verdict
 
 __all__ = ["Marked", "Omission", "Review", "Verdict", "check_report"]

@@ -1,35 +1,45 @@
 """Each claim of a report, taken to the lesion or the measurement that it is about."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from btrsuper.findings.phrases import number, stated
-from btrsuper.language.checking import mass_effect
-from btrsuper.language.checking.lesion import JUDGES, LesionJudge
-from btrsuper.language.checking.verdicts import (
-    AGREED,
-    Judgement,
-    agreed_if,
-    feature_is,
-    matches,
-    proportion_named,
-    unmeasured,
-    worst,
-)
-from btrsuper.language.parsing import Claim, Statement, Topic
-from btrsuper.language.parsing.claims import Mention
+from btrsuper.findings import declaration
+from btrsuper.findings.declaration import Finding, Scope
+from btrsuper.findings.phrases import number
+from btrsuper.findings.registry import BY_KEY, OF_A_LESION, OF_THE_STUDY
+from btrsuper.findings.subject import Hearing
+from btrsuper.findings.verdicts import AGREED, Judgement, agreed_if, by_category, matches, unmeasured, worst
+from btrsuper.schema.claims import Claim, Mention, Statement, Topic
+from btrsuper.schema.lesion import Lesion
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Side
-from btrsuper.schema.vasari import NO, YES
 
 _VENTRICLES = ("lateral", "any", "third", "fourth")
-_OF_THE_STUDY = {
-    Topic.MASS_EFFECT: mass_effect.mass_effect,
-    Topic.EFFACEMENT: mass_effect.effacement,
-    Topic.ENLARGEMENT: mass_effect.enlargement,
-    Topic.ASYMMETRY: mass_effect.asymmetry,
-    Topic.VOLUME: mass_effect.ventricle_volume,
-}
 _OTHER = {"halo": "signal intensity", "signal": "signal intensity", "normality": "whether the rest is normal"}
+
+
+def _judges(findings: tuple[Finding, ...]) -> dict[Topic, declaration.Judge]:
+    """A claim of Topic.FEATURE names its finding. Any other goes to the findings that declare a judge for its topic."""
+    judges = {topic: judge for finding in findings for topic, judge in finding.judges.items()}
+    judges.pop(Topic.FEATURE, None)
+    return judges
+
+
+_OF_A_LESION, _OF_THE_STUDY = _judges(OF_A_LESION), _judges(OF_THE_STUDY)
+
+
+@dataclass(frozen=True)
+class LesionJudge:
+    result: Result
+    index: int
+    tolerance_mm: float
+
+    @property
+    def lesion(self) -> Lesion:
+        return (self.result.lesions or [])[self.index]
+
+    def __call__(self, claim: Claim, statement: Statement) -> Judgement:
+        hearing = Hearing(self.result, self.index, statement=statement, tolerance_mm=self.tolerance_mm)
+        return _OF_A_LESION[claim.topic](hearing, claim)
 
 
 class Judge:
@@ -58,14 +68,12 @@ class Judge:
         result = self.result
         if claim.topic is Topic.NOT_ASSESSED:
             return AGREED
-        if claim.topic is Topic.SHIFT:
-            return mass_effect.shift(claim, result, self.tolerance_mm)
         if claim.topic is Topic.FEATURE:
-            return self._feature(claim)
+            return self._feature(claim, statement)
         if claim.topic in (Topic.OTHER, Topic.PRIOR, Topic.COMPARTMENT):
             return unmeasured(_OTHER.get(claim.name, claim.name) if claim.topic is Topic.OTHER else claim.topic)
         if claim.topic in _OF_THE_STUDY and not self._about_lesion(claim):
-            return _OF_THE_STUDY[claim.topic](claim, result)
+            return _OF_THE_STUDY[claim.topic](self._hearing(None, statement), claim)
         if result.lesions is None:
             return unmeasured("lesions, which were not looked for")
         if self._about_lesion(claim):
@@ -75,7 +83,7 @@ class Judge:
     def _about_lesion(self, claim: Claim) -> bool:
         if claim.topic is Topic.LESION:
             return claim.present
-        return claim.topic is Topic.SITE or (claim.topic in JUDGES and claim.subject not in _VENTRICLES)
+        return claim.topic is Topic.SITE or (claim.topic in _OF_A_LESION and claim.subject not in _VENTRICLES)
 
     def _candidates(self, mention: Mention) -> list[LesionJudge]:
         if mention.rank is None:
@@ -123,9 +131,6 @@ class Judge:
         if claim.topic is Topic.LESION:  # denied
             allowed = (claim.mention.rank or max(self.described, 1)) if claim.subject == "others" else 0
             return agreed_if(count <= allowed, self._counted())
-        if claim.topic is Topic.FOCALITY:
-            broadly = claim.name == "multifocal" and stated(self.result, "F9") == "multicentric"
-            return feature_is(self.result, "F9", "multicentric" if broadly else claim.name, claim.present)
         assert claim.quantity
         if claim.subject == "satellite":
             satellites = self.lesions[0].lesion.satellites if count else 0
@@ -137,11 +142,15 @@ class Judge:
         counts = {count - 1, count - described} if claim.subject == "others" else {count}
         return agreed_if(any(matches(claim.quantity, one) for one in counts) == claim.present, self._counted())
 
-    def _feature(self, claim: Claim) -> Judgement:
-        key, value = claim.name.split("=")
-        if value == "share":
-            value = (proportion_named(claim.quantity) or "") if claim.quantity else "" if claim.present else "none"
-            return feature_is(self.result, key, value)
-        if value == YES:
-            return feature_is(self.result, key, YES if claim.present else NO)
-        return feature_is(self.result, key, value, claim.present)
+    def _feature(self, claim: Claim, statement: Statement) -> Judgement:
+        """Of the lesion that was last introduced if that has a value, and otherwise of the leading one."""
+        finding, index = BY_KEY[claim.name.partition("=")[0]], None
+        if finding.scope is Scope.LESION and self.lesions:
+            earlier = [mention for mention in self.meant if mention.at <= claim.start]
+            index = self.meant[max(earlier, key=lambda mention: mention.at)].index if earlier else 0
+            if self._hearing(index, statement).stated(finding.key) is None:
+                index = 0
+        return finding.judges.get(Topic.FEATURE, by_category)(self._hearing(index, statement), claim)
+
+    def _hearing(self, index: int | None, statement: Statement) -> Hearing:
+        return Hearing(self.result, index, statement=statement, tolerance_mm=self.tolerance_mm)

@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass
 
+from btrsuper.findings.verdicts import Judgement, Verdict, worst
 from btrsuper.language.checking.judging import Judge
 from btrsuper.language.checking.omissions import Omission, omissions
-from btrsuper.language.checking.verdicts import Judgement, Verdict, worst
-from btrsuper.language.drafting import draft_findings, findings_document
+from btrsuper.language.document import header_lines
+from btrsuper.language.drafting import draft_findings
 from btrsuper.language.parsing import Statement, read_statements
 from btrsuper.schema.result import Result
 
@@ -55,8 +56,7 @@ def check_report(result: Result, text: str, tolerance_mm: float = 0) -> Review:
     Numbers must match within their rounding; lengths may differ by `tolerance_mm` more.
     """
     draft = str(draft_findings(result))
-    header = [line for line in findings_document(result).rpartition(draft)[0].splitlines() if " " in line]
-    text, _ = _without(text, header)
+    text, _ = _without(text, header_lines(result))
     verbatim = beyond_the_parser(result)
     text, quoted = _without(text, verbatim)
     statements, own = read_statements(text), read_statements(_without(draft, verbatim)[0])

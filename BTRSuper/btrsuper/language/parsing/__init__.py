@@ -5,11 +5,11 @@
 """
 
 from btrsuper.formats.text import read_text
-from btrsuper.language.parsing.claims import Claim, Statement, Topic
 from btrsuper.language.parsing.cues import Compartment, Cues, Span
 from btrsuper.language.parsing.rules import parse_report
 from btrsuper.language.parsing.sources import read_cues, read_reports, write_cues
 from btrsuper.language.parsing.statements import read_statements
+from btrsuper.schema.claims import Claim, Statement, Topic
 
 __all__ = [
     "Claim",

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
-from btrsuper.language.parsing.claims import Claim, Topic
 from btrsuper.language.parsing.lexer import Term
+from btrsuper.schema.claims import Claim, Topic
 
 TISSUES = frozenset({"lesion", "whole", "enhancing", "unenhancing", "edema", "necrosis", "satellite"})
 HEADS = TISSUES | {

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from itertools import product
 
 from btrsuper.files import DATA
+from btrsuper.schema.claims import Quantity
 
 _NUMBER = r"(?:\d{1,5}(?:\.\d{1,4}|,\d{1,2}(?![\d,]))?|\.\d{1,4})"
 _UNIT = r"(?:[mc]m|(?:milli|centi)met(?:er|re)s?)(?![a-wyz])"
@@ -25,17 +26,6 @@ _WORDS = "one two three four five six seven eight nine ten eleven twelve"
 _COUNTS = {word: count for count, word in enumerate(_WORDS.split(), 1)}
 
 Entry = tuple[str, str]
-
-
-@dataclass(frozen=True, slots=True)
-class Quantity:
-    """Millimetres, millilitres, percent or a count. `steps` are the worth of each value's last written digit."""
-
-    values: tuple[float, ...]
-    steps: tuple[float, ...]
-    axes: tuple[str, ...] = ()
-    bound: str = ""  # about, over, under or up to
-    low: float | None = None  # where a range starts
 
 
 @dataclass(slots=True, eq=False)

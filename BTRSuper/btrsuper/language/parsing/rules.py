@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from btrsuper.errors import InputError
-from btrsuper.language.parsing.claims import Claim, Statement, Topic
 from btrsuper.language.parsing.cues import GLOBAL, LONGEST_LESION_MM, SECTIONS, Compartment, Cues
 from btrsuper.language.parsing.statements import read_statements
+from btrsuper.schema.claims import Claim, Statement, Topic
 from btrsuper.schema.terms import Location, Sequence, Side
 
 IMPLIED = 0.75  # the weight of what follows from the wording without being said, or is only "not significant"

@@ -2,11 +2,11 @@
 
 from btrsuper.errors import InputError
 from btrsuper.language.parsing import surroundings
-from btrsuper.language.parsing.claims import Mention, Statement
 from btrsuper.language.parsing.clauses import Sentence
 from btrsuper.language.parsing.lexer import terms_of
 from btrsuper.language.parsing.segments import sentences
 from btrsuper.language.parsing.tumour import Tumour
+from btrsuper.schema.claims import Mention, Statement
 
 LONGEST_REPORT = 50_000  # characters
 # Kinds that assert nothing by themselves. A term of any other kind must end up in a claim.

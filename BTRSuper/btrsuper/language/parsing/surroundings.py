@@ -1,8 +1,8 @@
 """Claims about all but the tumour itself: earlier studies, other findings, the midline and the ventricles."""
 
-from btrsuper.language.parsing.claims import Topic
 from btrsuper.language.parsing.clauses import HEADS, TISSUES, Sentence
 from btrsuper.language.parsing.lexer import Term
+from btrsuper.schema.claims import Topic
 from btrsuper.schema.terms import Direction, Side
 
 _MEASURES = ("length", "volume", "percent")

@@ -2,10 +2,10 @@
 
 from itertools import takewhile
 
-from btrsuper.language.parsing.claims import Mention, Topic
 from btrsuper.language.parsing.clauses import HEADS, TISSUES, Sentence
-from btrsuper.language.parsing.lexer import Quantity, Term
+from btrsuper.language.parsing.lexer import Term
 from btrsuper.language.parsing.surroundings import side_of
+from btrsuper.schema.claims import Mention, Quantity, Topic
 from btrsuper.schema.terms import Location
 
 UNPAIRED = (Location.BRAINSTEM, Location.CORPUS_CALLOSUM)

@@ -8,12 +8,13 @@ from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
+from btrsuper.findings.declaration import OWN_SCHEME
 from btrsuper.formats.dicom_series import Series
+from btrsuper.schema.labels import Region
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Tissue
 
 MAKER = "BTRSuper"
-SCHEME = "99BTRSUPER"  # DICOM keeps names that begin with 99 for private codes
 # An anonymiser may remove these, and an object that is derived from the image must have them, if only empty.
 _REQUIRED = (
     *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
@@ -46,12 +47,14 @@ def new_series(result: Result, number: int, content: str) -> dict[str, Any]:
 
 
 def own_code(value: str, meaning: str) -> Code:
-    return Code(value, SCHEME, meaning)
+    return Code(value, OWN_SCHEME, meaning)
 
 
 def tissue_code(tissue: Tissue, result: Result) -> Code:
     """Core that does not enhance is necrosis only where most of it is enclosed by enhancement."""
     volumes = result.volumes_ml
     if tissue is Tissue.EDEMA:
-        return codes.SCT.Lesion if volumes.edema is None else codes.SCT.Edema
+        return codes.SCT.Edema if result.provenance.scheme.knows(Region.EDEMA) else codes.SCT.Lesion
+    if tissue is Tissue.CAVITY:
+        return own_code("cavity", "Resection cavity")
     return codes.SCT.Necrosis if tissue is Tissue.NECROSIS and volumes.mostly_necrotic else codes.SCT.Mass

@@ -1,6 +1,6 @@
 """The measurements as a DICOM Structured Report (TID 1500), unverified. What was not assessed is left out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import highdicom as hd
 from highdicom import sr
@@ -8,15 +8,19 @@ from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from btrsuper.outputs.dicom.common import MAKER, SCHEME, new_series, own_code, tissue_code
-from btrsuper.schema.result import Lesion, Result
-from btrsuper.schema.terms import Direction, Modality, Side, Tissue
+from btrsuper.findings.declaration import OWN_SCHEME, Finding
+from btrsuper.findings.registry import FINDINGS, OF_A_LESION, OF_THE_STUDY
+from btrsuper.findings.subject import Subject
+from btrsuper.outputs.dicom.common import MAKER, new_series, own_code, tissue_code
+from btrsuper.schema.result import Result
+from btrsuper.schema.terms import Modality, Side, Tissue
 
 Group = sr.VolumetricROIMeasurementsAndQualitativeEvaluations | sr.MeasurementsAndQualitativeEvaluations
+Item = sr.Measurement | sr.QualitativeEvaluation
 
 SERIES_NUMBER = 9002
 DEVICE_UID = "2.25.209446914416183327365204871538390275119"  # of this program
-MILLILITRE, MILLIMETRE = Code("mL", "UCUM", "milliliter"), codes.UCUM.Millimeter
+_UNITS = {"mL": Code("mL", "UCUM", "milliliter"), "mm": codes.UCUM.Millimeter, "": codes.UCUM.NoUnits}
 _LATERALITY = {Side.LEFT: codes.SCT.Left, Side.RIGHT: codes.SCT.Right, Side.BILATERAL: codes.SCT.Bilateral}
 _EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 
@@ -29,8 +33,8 @@ def report_object(
     tissues: list[Tissue],
 ) -> sr.ComprehensiveSR:
     groups = [_segment(result, segmentation, n, tissue) for n, tissue in enumerate(tissues, 1) if segmentation]
-    groups += [_lesion(lesion, number) for number, lesion in enumerate(result.lesions or [], 1)]
-    groups += _mass_effect(result)
+    groups += [_lesion(subject) for subject in Subject.lesions(result)]
+    groups += _study(result)
     device = sr.ObserverContext(codes.DCM.Device, sr.DeviceObserverIdentifyingAttributes(DEVICE_UID, name=MAKER))
     ct = result.provenance.reference is Modality.CT
     report = sr.MeasurementReport(
@@ -49,16 +53,20 @@ def report_object(
         is_complete=False,
         is_final=False,
         is_verified=False,
-        coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(SCHEME, name=MAKER)],
+        coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(OWN_SCHEME, name=MAKER)],
         **new_series(result, SERIES_NUMBER, "measurements"),
     )
 
 
 def _segment(result: Result, segmentation: hd.seg.Segmentation, number: int, tissue: Tissue) -> Group:
     volumes = result.volumes_ml
-    volume_ml = {Tissue.NECROSIS: volumes.necrosis, Tissue.EDEMA: volumes.edema, Tissue.ENHANCING: volumes.enhancing}
+    volume_ml = {
+        Tissue.NECROSIS: volumes.necrosis,
+        Tissue.EDEMA: volumes.whole if volumes.core is None else volumes.edema,
+        Tissue.ENHANCING: volumes.enhancing,
+        Tissue.CAVITY: Subject(result).stated("cavity_ml"),
+    }[tissue]
     source = sr.SourceSeriesForSegmentation(segmentation.ReferencedSeriesSequence[0].SeriesInstanceUID)
-    own_ml = volumes.whole if volumes.core is None else volume_ml[tissue]
     return sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
         tracking_identifier=sr.TrackingIdentifier(hd.UID(), result.provenance.scheme.names[tissue]),
         referenced_segment=sr.ReferencedSegment(
@@ -66,52 +74,49 @@ def _segment(result: Result, segmentation: hd.seg.Segmentation, number: int, tis
         ),
         finding_type=tissue_code(tissue, result),
         finding_sites=[sr.FindingSite(codes.SCT.Brain)],
-        measurements=_measurements([(codes.SCT.Volume, own_ml, MILLILITRE)]),
+        measurements=[sr.Measurement(codes.SCT.Volume, volume_ml, _UNITS["mL"])]
+        if isinstance(volume_ml, float)
+        else [],
     )
 
 
-def _lesion(lesion: Lesion, number: int) -> Group:
-    size, rano = lesion.size_mm, lesion.rano if lesion.rano_measurable else None
-    values = [
-        (own_code("size-ap", "Anteroposterior size"), size and size.ap, MILLIMETRE),
-        (own_code("size-tv", "Transverse size"), size and size.tv, MILLIMETRE),
-        (own_code("size-cc", "Craniocaudal size"), size and size.cc, MILLIMETRE),
-        (own_code("rano-long", "Longest enhancing diameter"), rano and rano.longest_mm, MILLIMETRE),
-        (own_code("rano-short", "Perpendicular enhancing diameter"), rano and rano.perpendicular_mm, MILLIMETRE),
-        (own_code("volume-core", "Volume of the core"), lesion.volumes_ml.core, MILLILITRE),
-        (own_code("volume-whole", "Volume of the whole abnormality"), lesion.volumes_ml.whole, MILLILITRE),
-    ]
+def _lesion(subject: Subject) -> Group:
+    lesion = subject.lesion
     site = sr.FindingSite(codes.SCT.Brain, _LATERALITY.get(lesion.side) if lesion.side else None)
-    place = lesion.location and _evaluation("epicentre", "Location of the epicentre", lesion.location)
-    return _group(f"Lesion {number}", values, site, place or None)
+    return _group(f"Lesion {lesion.id}", _items(subject, OF_A_LESION), site)
 
 
-def _mass_effect(result: Result) -> Iterator[Group]:
-    midline, ventricles = result.midline, result.ventricles
-    if midline.shift_mm is not None:
-        way = _evaluation("shift-direction", "Direction of the shift", midline.direction or Direction.NONE)
-        yield _group("Midline", [(own_code("midline-shift", "Midline shift"), midline.shift_mm, MILLIMETRE)], None, way)
-    for side, volume_ml in ((Side.LEFT, ventricles.left_ml), (Side.RIGHT, ventricles.right_ml)):
+def _study(result: Result) -> Iterator[Group]:
+    """With no lesion, what the reader has said of one is said of the study."""
+    groups: dict[str, list[Item]] = {}
+    for finding in OF_THE_STUDY if result.lesions else FINDINGS:
+        groups.setdefault(finding.group or finding.title, []).extend(_items(Subject(result), [finding]))
+    yield from (_group(name, items) for name, items in groups.items() if items)
+    for side, volume_ml in ((Side.LEFT, result.ventricles.left_ml), (Side.RIGHT, result.ventricles.right_ml)):
         if volume_ml is not None:
             site = sr.FindingSite(codes.SCT.LateralVentricle, _LATERALITY[side])
-            yield _group(f"{side.capitalize()} lateral ventricle", [(codes.SCT.Volume, volume_ml, MILLILITRE)], site)
+            volume = sr.Measurement(codes.SCT.Volume, volume_ml, _UNITS["mL"])
+            yield _group(f"{side.capitalize()} lateral ventricle", [volume], site)
 
 
-def _group(
-    name: str, values: list, site: sr.FindingSite | None = None, evaluation: sr.QualitativeEvaluation | None = None
-) -> sr.MeasurementsAndQualitativeEvaluations:
+def _items(subject: Subject, findings: Iterable[Finding]) -> list[Item]:
+    """Of what the Findings may say, so no estimate."""
+    items: list[Item] = []
+    for finding in findings:
+        name, value = Code(*finding.code, finding.title), finding.of(subject).stated
+        if isinstance(value, float):
+            unit = _UNITS.get(finding.unit) or Code(finding.unit, "UCUM", finding.unit)
+            items.append(sr.Measurement(name, value, unit))
+        elif value is not None:
+            terms = value if isinstance(value, list) else [value]
+            items += [sr.QualitativeEvaluation(name, own_code(term, term)) for term in terms]
+    return items
+
+
+def _group(name: str, items: list[Item], site: sr.FindingSite | None = None) -> Group:
     return sr.MeasurementsAndQualitativeEvaluations(
         tracking_identifier=sr.TrackingIdentifier(hd.UID(), name),
         finding_sites=[site or sr.FindingSite(codes.SCT.Brain)],
-        measurements=_measurements(values),
-        qualitative_evaluations=[evaluation] if evaluation else None,
+        measurements=[item for item in items if isinstance(item, sr.Measurement)],
+        qualitative_evaluations=[item for item in items if isinstance(item, sr.QualitativeEvaluation)] or None,
     )
-
-
-def _measurements(values: list) -> list[sr.Measurement]:
-    """From rows of a code, a value or None, and a unit."""
-    return [sr.Measurement(name, value, unit) for name, value, unit in values if value is not None]
-
-
-def _evaluation(key: str, name: str, term: str) -> sr.QualitativeEvaluation:
-    return sr.QualitativeEvaluation(own_code(key, name), own_code(str(term), str(term)))

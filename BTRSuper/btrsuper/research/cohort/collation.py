@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from btrsuper.files import staged
-from btrsuper.language.drafting import SCOPE, draft_findings
+from btrsuper.language.document import SCOPE
+from btrsuper.language.drafting import draft_findings
 from btrsuper.language.llm.privacy import masked
 from btrsuper.language.parsing.statements import LONGEST_REPORT
 from btrsuper.research.cohort import cases, features

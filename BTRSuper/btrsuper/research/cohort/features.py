@@ -5,7 +5,8 @@ from functools import reduce
 from typing import Any
 
 from btrsuper.outputs.tables import FROM_VASARI, btreport_features, value_text
-from btrsuper.schema.result import Feature, Result, Ventricles
+from btrsuper.schema.finding import Feature
+from btrsuper.schema.result import Result, Ventricles
 from btrsuper.schema.terms import Detail, Status
 
 OLDEST = 90  # greater ages are rare enough to identify someone

@@ -37,7 +37,7 @@ def of_model(weights: Path | None, mirror: bool) -> str:
     """Of a model folder, only the files that decide the segmentation: its logs and predictions come and go."""
     if weights is None:  # which spares importing torch
         return of_values([of_file(file) for file in sorted((DATA / "weights").glob("*.safetensors"))], mirror)
-    from btrsuper.segmentation.models import weight_files
+    from btrsuper.segmentation.digest import weight_files
 
     return of_values([of_file(file) for file in weight_files(weights)], mirror)
 

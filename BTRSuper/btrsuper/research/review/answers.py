@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from pydantic import model_validator
 
 from btrsuper.research.review.questions import OTHER, QUESTIONS, Question
-from btrsuper.schema.result import Point
+from btrsuper.schema.finding import Point
 from btrsuper.schema.stored import Record, Stored
 
 Ends = tuple[Point, Point]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from btrsuper.findings.registry import BY_KEY
 from btrsuper.language.parsing import Claim, Topic
-from btrsuper.schema.vasari import FEATURES
 
 _BY_TOPIC = {
     Topic.COUNT: ("number_of_lesions",),
@@ -61,5 +61,5 @@ def unmeasured_in(claims: Iterable[Claim]) -> frozenset[str]:
 
 def _subject(claim: Claim) -> str:
     if claim.topic is Topic.FEATURE:
-        return FEATURES[claim.name.partition("=")[0]].name.lower()
+        return BY_KEY[claim.name.partition("=")[0]].title.lower()
     return claim.name if claim.topic is Topic.OTHER and claim.name else claim.topic.value

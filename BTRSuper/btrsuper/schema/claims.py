@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from btrsuper.language.parsing.lexer import Quantity
 from btrsuper.schema.terms import Direction, Side
 
 
@@ -31,10 +30,21 @@ class Topic(StrEnum):
     EFFACEMENT = "effacement"
     ENLARGEMENT = "enlargement"
     ASYMMETRY = "asymmetry"
-    FEATURE = "feature"  # a VASARI feature that only a reader can give; `name` is as in "F16=yes"
+    FEATURE = "feature"  # a category of any finding, as the lexicon spells it; `name` is as in "F16=yes"
     PRIOR = "prior study"
     OTHER = "other"
     NOT_ASSESSED = "not assessed"
+
+
+@dataclass(frozen=True, slots=True)
+class Quantity:
+    """Millimetres, millilitres, percent or a count. `steps` are the worth of each value's last written digit."""
+
+    values: tuple[float, ...]
+    steps: tuple[float, ...]
+    axes: tuple[str, ...] = ()
+    bound: str = ""  # about, over, under or up to
+    low: float | None = None  # where a range starts
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from btrsuper.findings.phrases import stated
-from btrsuper.language.parsing.lexer import Quantity
-from btrsuper.schema.result import Result
+from btrsuper.findings.subject import Hearing, Subject
+from btrsuper.schema.claims import Claim, Quantity
 from btrsuper.schema.terms import Status
-from btrsuper.schema.vasari import FEATURES, NOT_APPLICABLE, PROPORTIONS, YES
+from btrsuper.schema.vasari import NO, NONE, NOT_APPLICABLE, PROPORTIONS, YES
 
 ROUNDING_SLACK = 1e-6
 
@@ -70,12 +69,35 @@ def proportion_named(quantity: Quantity) -> str | None:
     return name if name in PROPORTIONS else None
 
 
-def feature_is(result: Result, key: str, value: str = YES, present: bool = True) -> Judgement:
-    """Against the VASARI table. An estimate that the reader has not confirmed supports nothing."""
-    ours, name = stated(result, key), FEATURES[key].name.lower()
-    if ours is None:
-        estimated = result.vasari[key].status is Status.ESTIMATED
-        return unmeasured(f"{name} ({key}){', which is only estimated' * estimated}")
-    values = ours if isinstance(ours, list) else [str(ours)]
-    said = "no such tissue" if ours == NOT_APPLICABLE else ", ".join(values)
-    return agreed_if((value in values) == present, f"{name}: {said}")
+def feature_is(subject: Subject, key: str, value: str = YES, present: bool = True) -> Judgement:
+    """Against a finding's category. An estimate that the reader has not confirmed supports nothing."""
+    feature, title = subject.feature(key), _title(key)
+    if feature.stated is None:
+        doubt = ", which is only estimated" if feature.status is Status.ESTIMATED else ""
+        return unmeasured(f"{title} ({key}){doubt}")
+    values = feature.value if isinstance(feature.value, list) else [str(feature.value)]
+    said = "no such tissue" if feature.value == NOT_APPLICABLE else ", ".join(values)
+    return agreed_if((value in values) == present, f"{title}: {said}")
+
+
+def by_category(hearing: Hearing, claim: Claim) -> Judgement:
+    """A claim that the lexicon spells as `feature KEY=CATEGORY`, or as `feature KEY=share` before a percentage."""
+    key, value = claim.name.split("=")
+    if value == "share" and claim.quantity:
+        return feature_is(hearing, key, proportion_named(claim.quantity) or "")
+    if value == "share":
+        return feature_is(hearing, key, "" if claim.present else NONE)
+    if value == YES:
+        return feature_is(hearing, key, YES if claim.present else NO)
+    return feature_is(hearing, key, value, claim.present)
+
+
+def affirmed(subject: Subject, claim: Claim, *keys: str) -> bool:
+    """Whether the reader has described a tissue, which affirms it whatever the mask holds."""
+    return claim.present and any(subject.given(key) not in (None, NONE, NO, NOT_APPLICABLE) for key in keys)
+
+
+def _title(key: str) -> str:
+    from btrsuper.findings.registry import BY_KEY  # which imports every judge, and so this module
+
+    return BY_KEY[key].title.lower()

@@ -1,0 +1,196 @@
+"""One patient's scans of one date, and the stages of their analysis."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from btrsuper import __version__
+from btrsuper.anatomy.registration import Registration, register
+from btrsuper.devices import choose_device, with_cpu_fallback
+from btrsuper.errors import InputError
+from btrsuper.findings.measuring import Measurements, measure
+from btrsuper.formats.study import Study
+from btrsuper.imaging.resampling import resample_labels, sample_at
+from btrsuper.imaging.segmentation import Segmentation
+from btrsuper.imaging.volume import Volume, travel_mm, without_margin
+from btrsuper.preparation.head import Head, not_a_head, prepare_head
+from btrsuper.preparation.mask_placement import mask_to_head
+from btrsuper.schema.labels import LabelScheme
+from btrsuper.schema.result import WHOLE_BRAIN, Patient, Provenance, Result
+from btrsuper.schema.terms import Detail, Modality, Scan, Step
+from btrsuper.segmentation.detail import as_far_as_shown
+from btrsuper.segmentation.models import Segmenter, load_segmenter, weights_name
+from btrsuper.segmentation.outcome import Prediction
+from btrsuper.workflow.analysis import Analysis
+
+LEAST_SHARE_IN_BRAIN = 0.7  # of a given mask; skull stripping can shave a mass that lies against the bone
+DIGEST_STEP = 3  # voxels; enough to know a scan again, and quick
+
+
+class Examination:
+    """Its stages are `head`, `segmentation`, `registration` and `measurements`. Each is computed once, when needed.
+
+    >>> examination = Examination(read_study(find_sequences(Path("study"))))
+    >>> examination.analysis().result.midline.shift_mm
+
+    `patient` is what the files say unless it is given. A `stored` registration of these same scans spares aligning
+    them again; its deformation is not used, as that depends on the mask.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        patient: Patient | None = None,
+        *,
+        weights: Path | None = None,
+        mirror: bool = False,
+        device: str = "auto",
+        progress: Callable[[Step], None] = lambda step: None,
+        stored: Registration | None = None,
+    ) -> None:
+        self.study, self.patient = study, patient or Patient.model_validate(study.patient)
+        self.weights, self.mirror, self.device = weights, mirror, choose_device(device)
+        self.progress, self._stored = progress, stored
+
+    @property
+    def date(self) -> str | None:
+        return self.patient.study_date
+
+    @property
+    def study_uid(self) -> str | None:
+        return self.study.reference.study_uid
+
+    @property
+    def slice_mm(self) -> dict[Scan, float]:
+        return {name: image.slice_mm for name, image in self.study.images.items()}
+
+    @cached_property
+    def scan_digests(self) -> dict[Scan, str]:
+        return {name: image.volume.digest(DIGEST_STEP) for name, image in self.study.images.items()}
+
+    @cached_property
+    def head(self) -> Head:
+        self.progress(Step.ALIGN)
+        if self._stored:
+            return prepare_head(self.study, self._stored.alignment, self._stored.motions)
+        return prepare_head(self.study)
+
+    @cached_property
+    def model(self) -> Segmenter | None:
+        """None if a mask is given, and for a CT."""
+        if self.study.mask is not None or self.study.reference_sequence is Modality.CT:
+            return None
+        return load_segmenter(self.weights, self.mirror)
+
+    @cached_property
+    def prediction(self) -> Prediction | None:
+        model, head = self.model, self.head
+        if model is None:
+            return None
+        return with_cpu_fallback(lambda on: model.predict(head.without_gaps(), on), self.device)
+
+    @cached_property
+    def segmentation(self) -> Segmentation:
+        """The study's mask if it has one, or else the model's on the reference's own voxels; in the head frame."""
+        study, head = self.study, self.head
+        self.progress(Step.SEGMENT)
+        if study.mask is not None:
+            given = study.mask.with_labels(study.mask.moved(mask_to_head(study.mask, study, head)))
+            self._check_in_brain(given)
+            return given
+        if self.model is None or self.prediction is None:
+            return Segmentation(np.zeros(head.brain.grid.shape, np.uint8), head.brain.affine, LabelScheme(Detail.NONE))
+        found = as_far_as_shown(self.prediction.labels, head, self.model.sequences)
+        if not head.originals:
+            return found
+        # What is measured is then what is written, and what a reader sees and edits.
+        return found.with_labels(resample_labels(found, head.originals[head.reference_sequence].grid))
+
+    @cached_property
+    def registration(self) -> Registration:
+        head, segmentation = self.head, self.segmentation
+        self.progress(Step.REGISTER)
+        on_head = segmentation.with_labels(resample_labels(segmentation, head.brain.grid)).foreign()
+        registration = with_cpu_fallback(lambda on: register(head, on_head, on), self.device)
+        if not registration.found_a_head:
+            raise not_a_head(self.study)
+        return registration
+
+    @cached_property
+    def measurements(self) -> Measurements:
+        head, segmentation, registration = self.head, self.segmentation, self.registration
+        self.progress(Step.MEASURE)
+        return measure(head, segmentation, registration, self.patient, self.provenance)
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        study, head, scheme = self.study, self.head, self.segmentation.scheme
+        brain = head.brain.moved(head.alignment.head_to_world)
+        return Provenance(
+            version=__version__,
+            study=_printable(study.name or study.reference.path.absolute().parent.name),
+            series={name: _printable(image.name) for name, image in study.images.items()},
+            segmentation="model" if study.mask is None else "mask",
+            segmentation_file=_printable(study.mask_path.name if study.mask_path else weights_name(self.weights)),
+            weights_digest=self.model.digest if self.model else None,
+            mask_digest=None if study.mask is None else without_margin(study.mask).digest(),
+            scan_digests=self.scan_digests,
+            study_uid=self.study_uid,
+            slice_mm=self.slice_mm,
+            synthetic=study.reference.synthetic,
+            detail=scheme.detail,
+            cavity=scheme.cavity,
+            reference=head.reference_sequence,
+            reference_uid=study.reference.series_uid,
+            partial={name: share for name, share in head.coverage().items() if share < WHOLE_BRAIN},
+            moved_mm={
+                name: travel_mm(motion, brain)
+                for name, motion in head.motions.items()
+                if name is not head.reference_sequence
+            },
+        )
+
+    def with_mask(self, mask: Segmentation, path: Path, on_reference: bool = True) -> "Examination":
+        """The same scans and head with a mask that lies in the world. All that depends on the mask is done afresh."""
+        study = replace(self.study, mask=mask, mask_path=path, mask_on_reference=on_reference)
+        other = Examination(study, self.patient, device=str(self.device), progress=self.progress, stored=self._stored)
+        for stage in vars(self).keys() & {"head", "scan_digests"}:
+            setattr(other, stage, getattr(self, stage))
+        return other
+
+    def analysis(
+        self,
+        earlier: Result | None = None,
+        earlier_map: Volume | None = None,
+        stated: Mapping[str, Any] | None = None,
+    ) -> Analysis:
+        """The measured study. `stated` are fields of the provenance that the caller knows better.
+
+        Given an `earlier` result of this study, and its `lesion_map` if there is one, the lesions keep their ids and
+        the reader's edits and text are carried over.
+        """
+        if stated:
+            provenance = Provenance.model_validate(self.provenance.model_dump() | dict(stated))
+            if provenance != self.provenance:
+                self.provenance = provenance
+                vars(self).pop("measurements", None)
+        done = Analysis(self.study, self.head, self.segmentation, self.registration, self.measurements)
+        return done.following(earlier, earlier_map) if earlier else done
+
+    def _check_in_brain(self, mask: Volume) -> None:
+        if mask.array.any():
+            points = mask.tight().points_mm()
+            if np.mean(sample_at(self.head.brain, points[:: len(points) // 5000 + 1])) < LEAST_SHARE_IN_BRAIN:
+                raise InputError(
+                    f"{self.study.mask_path} lies largely outside the brain of {self.study.reference.name}; "
+                    "give the mask that was drawn on this study."
+                )
+
+
+def _printable(name: str) -> str:
+    """File names need not be valid text."""
+    return name.encode(errors="replace").decode()

@@ -17,7 +17,7 @@ def test_the_demo_finds_what_it_built(tmp_path, capsys):
 
     result = json.loads((tmp_path / "result.json").read_bytes())
     [lesion] = result["lesions"]
-    assert (result["format"], lesion["side"], lesion["location"]) == (1, "right", "frontal")
+    assert (result["format"], lesion["side"], lesion["location"]) == (2, "right", "frontal")
     assert lesion["size_mm"] == pytest.approx({"ap": 40, "tv": 32, "cc": 28}, abs=2)
     assert result["volumes_ml"]["whole"] == pytest.approx(62, rel=0.1)
     assert (result["midline"]["shift_mm"], result["midline"]["direction"]) == (pytest.approx(7, abs=0.5), "leftward")
@@ -56,5 +56,5 @@ def test_bad_input_exits_2_with_one_sentence_and_no_result(synthetic, tmp_path, 
 
 def test_help_and_redrafting_do_not_import_torch():
     code = "import sys, btrsuper.apps.cli; assert 'numpy' not in sys.modules; "
-    code += "import btrsuper.outputs.folder; print('torch' in sys.modules)"
+    code += "import btrsuper.workflow.redraft; print('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"

@@ -40,7 +40,7 @@ _MODULES = {
     "check_report": "language.checking",
     "draft_findings": "language.drafting",
     "draft_with_llm": "language.llm.drafting",
-    "outputs.dicom.export": "export.dicom",
+    "export_dicom": "outputs.dicom.export",
     "find_topics": "research.topics.run",
     "override": "workflow.corrections",
     "parse_report": "language.parsing",

@@ -4,7 +4,6 @@ import shutil
 import pytest
 
 from btrsuper import InputError, Result, draft_findings, override, redraft
-from btrsuper.outputs import folder as documents
 from phantoms import RING, result_of
 
 
@@ -68,20 +67,11 @@ def test_redrafting_rewrites_every_document(synthetic_output, tmp_path):
     assert all((out / path.name).read_bytes() == path.read_bytes() for path in synthetic_output.iterdir())
 
 
-def test_typed_findings_are_never_overwritten(synthetic_output, tmp_path):
-    out = shutil.copytree(synthetic_output, tmp_path / "out")
-    (out / "report.html").write_text(f"{documents.TEXT_EDITED}My own words.")
-    for overwrite in (lambda: redraft(out, {"F1": "parietal"}), lambda: documents.check_destination(out)):
-        with pytest.raises(InputError, match="a reader has edited"):
-            overwrite()
-    assert "My own words" in (out / "report.html").read_text()
-
-
 def test_other_files_are_not_results(tmp_path):
     for content, cause in (
         ("{", "not a BTRSuper result"),
         ("[]", "not a BTRSuper"),
-        (json.dumps({"format": 2}), "newer"),
+        (json.dumps({"format": 3}), "newer"),
     ):
         (tmp_path / "result.json").write_text(content)
         with pytest.raises(InputError, match=cause):

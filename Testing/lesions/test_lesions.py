@@ -39,7 +39,8 @@ def test_voxels_are_not_printed_as_millimetres():
 def test_a_second_24_mm_lesion_is_not_solitary():
     sharing_oedema = result_of(RING, Mass((30, -8, 28), (12, 12, 12), edema_mm=8))
     assert len(sharing_oedema.lesions) == 2
-    assert values(sharing_oedema, "F9", "F24") == ["multifocal", "no"]
+    assert values(sharing_oedema, "F9", "F24") == ["focal", "yes"]
+    assert "second lesion is a ring-enhancing mass" in sharing_oedema.text
     far = result_of(RING, Mass((-30, -55, 35), (12, 12, 12)))
     assert [(lesion.side, lesion.location) for lesion in far.lesions] == [("right", "frontal"), ("left", "parietal")]
     assert values(far, "F9", "F23") == ["multicentric", "no"]

@@ -71,7 +71,11 @@ def test_dcmqi_reads_the_volumes_back(exported, tmp_path):
         json.loads((tmp_path / "sr.json").read_bytes())["Measurements"],
         Result.load(exported / "out").volumes_ml,
     )
-    found = {group["TrackingIdentifier"]: float(group["measurementItems"][0]["value"]) for group in groups}
+    found = {
+        group["TrackingIdentifier"]: float(items[0]["value"])
+        for group in groups
+        if (items := group["measurementItems"])
+    }
     assert (found["enhancing tumour"], found["T2/FLAIR hyperintensity"]) == (volumes.enhancing, volumes.edema)
     assert found["Midline"] == 9
 

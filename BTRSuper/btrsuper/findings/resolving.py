@@ -56,12 +56,11 @@ def _lesion(subject: Subject, edits: Edits) -> Lesion:
 
 
 def _given(subject: Subject, edits: Edits) -> dict[str, Feature]:
-    """The numbers behind a value that the reader has changed no longer support it."""
+    """Each keeps the numbers behind its automatic value, which the tables give beside it."""
     features = {}
     for key in (key for key in edits if key in BY_KEY):
-        measured = BY_KEY[key].of(subject)
-        basis = measured.measurements if measured.value == edits[key] else {}
-        features[key] = Feature(value=edits[key], status=Status.EDITED, measurements=basis, point=measured.point)
+        edited = {"value": edits[key], "status": Status.EDITED, "reason": None}
+        features[key] = BY_KEY[key].of(subject).model_copy(update=edited)
     return features
 
 
@@ -83,5 +82,5 @@ def _row(finding: Finding, result: Result, automatic: Result, edits: Mapping[Edi
     if not finding.pool or len(now) == 1:
         return now[0] if now[0] and now[0] != before[0] else measured
     if [edit for edit in edits if edit.name == key] == [EditKey(key)]:
-        return _given(Subject(automatic), {key: edits[EditKey(key)]})[key]
+        return result.dominant.findings[key]
     return measured if now == before else finding.pool(result, key)

@@ -62,6 +62,15 @@ def with_tissues(lesion: Lesion, edits: Edits) -> Lesion:
     unchanged = {key for key, feature in findings.items() if _says_the_same(feature, lesion.findings.get(key))}
     lesion = lesion.with_findings({key: findings[key] for key in findings if key not in {*edits, *unchanged}})
 
+    # The numbers behind an automatic value go with the volume that they were measured on.
+    overruled = [
+        key for one in TISSUES if getattr(volumes, one.part) != getattr(measured, one.part) for key in one.absent
+    ]
+    without_basis = {
+        key: lesion.findings[key].model_copy(update={"measurements": {}}) for key in overruled if key in edits
+    }
+    lesion = lesion.with_findings(without_basis)
+
     if ENHANCING.denial(edits):
         if diameter := next((key for key in edits if key.startswith("rano_") and edits[key] != NO), None):
             raise contradiction(diameter, str(ENHANCING.denial(edits)), edits)

@@ -18,7 +18,7 @@ TRAINING = """
 import shutil, sys
 from pathlib import Path
 from btrsuper.segmentation.inputs import Stage
-from btrsuper.segmentation.digest import BUNDLED
+from btrsuper.segmentation.weights import BUNDLED
 from btrsuper.training.recipe import Recipe
 from btrsuper.training.trainer import train
 

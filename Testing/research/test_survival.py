@@ -9,6 +9,7 @@ from scipy import optimize, stats
 
 import btrsuper
 from btrsuper.apps.cli import main
+from btrsuper.findings.registry import FINDINGS
 from btrsuper.research.survival.analysis import corrected
 
 COUNT = 400
@@ -46,7 +47,9 @@ def tables(truth, tmp_path):
     return write(tmp_path / "features.csv", features), write(tmp_path / "clinical.csv", clinical), clinical
 
 
-@pytest.mark.parametrize("name", ["enhancing_margin", "non_enhancing_crosses_midline", "F23 CET", "vasari_f15"])
+@pytest.mark.parametrize(
+    "name", [*(one.name for one in FINDINGS if "n/a" in getattr(one.values, "categories", ())), "F23 CET", "vasari_f15"]
+)
 def test_not_applicable_is_an_answer_in_vasari_and_missing_elsewhere(truth, tmp_path, name):
     answers = ["no", "yes", "n/a", "NA", "No", "yes.", "N/A", ""] * (COUNT // 8)
     rows = zip(truth["time"], truth["event"], answers, answers, strict=True)

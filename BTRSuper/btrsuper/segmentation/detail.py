@@ -1,4 +1,4 @@
-"""How much of the model's segmentation the scans can vouch for, and how an undivided one is measured."""
+"""How much of the model's segmentation the scans can vouch for."""
 
 from collections.abc import Collection
 
@@ -53,10 +53,3 @@ def _standing_out(core: np.ndarray, t1c: np.ndarray) -> np.ndarray:
         if NORMAL_SIGNAL[0] < low and high < NORMAL_SIGNAL[1]:
             kept[box][own] = 0
     return kept
-
-
-def as_measured(segmentation: Volume, detail: Detail) -> Volume:
-    """Any part of an undivided abnormality may be tumour, so all of it is kept out of the atlas's and midline's way."""
-    if detail is not Detail.WHOLE:
-        return segmentation
-    return segmentation.with_array((segmentation.array > 0) * np.uint8(Tissue.NECROSIS))

@@ -14,12 +14,13 @@ from btrsuper.formats.recognition import MASK, find_image
 from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.resampling import antialiased, resample_labels
 from btrsuper.imaging.volume import Volume
-from btrsuper.preparation.head import Head, prepare_head
+from btrsuper.preparation.head import Head
 from btrsuper.schema.terms import Tissue
 from btrsuper.segmentation.inputs import Channels, Stage
 from btrsuper.segmentation.outcome import predicted_regions
 from btrsuper.segmentation.signature import STANDARD, Signature
 from btrsuper.training.compartments import depth_below_dura
+from btrsuper.workflow.examination import Examination
 
 if TYPE_CHECKING:
     from btrsuper.language.parsing import Cues
@@ -98,11 +99,10 @@ def find_examples(roots: Iterable[Path], cues: "Mapping[str, Cues] | None" = Non
 def read_example(example: Example, labels: LabelMap | None) -> tuple[Head, np.ndarray, bool]:
     """The head, its Tissue labels (all 0 without a mask), and whether it is synthetic."""
     study = read_study(find_sequences(example.folder), example.mask, labels)
-    head = prepare_head(study)
-    tissue = np.zeros(head.brain.grid.shape, np.uint8)
-    if study.mask:
-        tissue = resample_labels(study.mask.moved(head.alignment.world_to_head), head.brain.grid).array
-    return head, tissue, study.reference.synthetic
+    examination = Examination(study, device="cpu")
+    grid = examination.head.brain.grid
+    tissue = resample_labels(examination.segmentation, grid).array if study.mask else np.zeros(grid.shape, np.uint8)
+    return examination.head, tissue, study.reference.synthetic
 
 
 def load_case(example: Example, labels: LabelMap | None, stage: Stage, signature: Signature = STANDARD) -> Case:

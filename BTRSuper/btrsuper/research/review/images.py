@@ -13,6 +13,7 @@ from btrsuper.formats.reading import read_image
 from btrsuper.formats.study import read_study
 from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.resampling import resample_labels
+from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.imaging.volume import Volume, bounding_box
 from btrsuper.outputs import folder as documents
 from btrsuper.outputs.pictures import BRAIN_WINDOW_HU
@@ -21,7 +22,6 @@ from btrsuper.research.cohort.record import CaseRecord
 from btrsuper.research.review.study import MIDLINES, TUMOUR, image_name
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Modality, Scan
-from btrsuper.segmentation.detail import as_measured
 
 WHITE_PERCENTILE = 99.8  # of an MRI's brain; vessels saturate, and the enhancing rim hardly does
 WHITE_MEDIANS = (1.5, 3.2)  # but a T1 is not washed out, nor a T1c darkened by its sinuses
@@ -44,7 +44,8 @@ def write_images(folder: Path, record: CaseRecord, result: Result, out: Path) ->
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(write_volume, volumes.values(), [out / name for name in volumes]))
     if result.midline.profile:
-        _write_midlines(find_midlines(registration, as_measured(tumour, result.provenance.detail)), out / MIDLINES)
+        foreign = Segmentation(tumour.array, tumour.affine, result.provenance.scheme).foreign()
+        _write_midlines(find_midlines(registration, foreign), out / MIDLINES)
     return {name: _window(volumes[image_name(name)], name) for name in images}
 
 

@@ -247,13 +247,17 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/research/cohort/cases.py
   btrsuper/research/cohort/cluster.py
   btrsuper/research/cohort/collation.py
+  btrsuper/research/cohort/columns.py
   btrsuper/research/cohort/features.py
   btrsuper/research/cohort/fingerprints.py
   btrsuper/research/cohort/folders.py
   btrsuper/research/cohort/inputs.py
   btrsuper/research/cohort/job.py
+  btrsuper/research/cohort/lesions.py
   btrsuper/research/cohort/lists.py
   btrsuper/research/cohort/metadata.py
+  btrsuper/research/cohort/methods.py
+  btrsuper/research/cohort/outcome.py
   btrsuper/research/cohort/progress.py
   btrsuper/research/cohort/record.py
   btrsuper/research/cohort/run.py

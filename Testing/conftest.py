@@ -52,6 +52,16 @@ def release(tmp_path_factory):
     return unpacked(tmp_path_factory.mktemp("release"))
 
 
+@pytest.fixture(scope="module")
+def in_process():
+    """A Dask cluster whose one worker is a thread of the test."""
+    from distributed import LocalCluster
+
+    local = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **local) as cluster:
+        yield cluster
+
+
 @pytest.fixture(scope="session")
 def synthetic(tmp_path_factory):
     """A study folder with a ring-enhancing right frontal mass and 7 mm of leftward shift."""

@@ -52,7 +52,7 @@ def finish_moving(folder: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, wait_s: float = LONGEST_WAIT_S) -> Iterator[None]:
     """Held from reading an output folder to writing it, so that no writer undoes another's work. It may be nested.
 
     The system frees the lock when its holder is killed.
@@ -60,9 +60,9 @@ def locked(folder: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.resolve() / LOCK, timeout=LONGEST_WAIT_S, is_singleton=True)
+    lock = FileLock(folder.resolve() / LOCK, is_singleton=True)
     try:
-        lock.acquire()
+        lock.acquire(timeout=wait_s)
     except Timeout as error:
         raise InputError(f"{folder} is being written by another run", "wait for it to end", Code.IN_USE) from error
     try:

@@ -1,6 +1,6 @@
 """The small files that the release stored, opened by today's code. write_samples.py says how each was made."""
 
-import csv
+import html
 import json
 import shutil
 
@@ -9,19 +9,36 @@ import pytest
 import btrsuper
 from btrsuper.apps.cli import main
 from btrsuper.language.parsing import read_cues
+from btrsuper.outputs.folder import open_folder
 from btrsuper.outputs.key_slices import KeySlices
-from btrsuper.research.cohort.record import CaseRecord
+from btrsuper.research.cohort.features import feature_row
+from btrsuper.research.cohort.record import CaseRecord, Marker
 from btrsuper.research.review.answers import Answers
 from btrsuper.research.review.key import Key
 from btrsuper.research.review.reading import Reading
 from btrsuper.research.review.study import ReaderStudy
+from cohort_files import rows_of
 from released_code import SAMPLES
 
 RESULTS = sorted(path.name for path in (SAMPLES / "results").iterdir())
 TYPED = "Seen by Dr <i>Müller</i> & team: ≥ 2 cm of it is cystic."
+# What the release left standing beside an edit that contradicts it: fields of the result, and rows of its tables.
+_OLD_SHIFT = ("midline.maximum", "midline.mean_mm", "midline.median_mm", "midline.p95_mm", "midline.profile")
+_OLD_PLACE = ("lesions.0.lobes", "vasari.F1.measurements", "vasari.F3.")
+VOID_FIELDS = {
+    "overrides": (*_OLD_PLACE, "vasari.F29.measurements"),
+    "several": _OLD_PLACE,
+    "ruler": _OLD_SHIFT,
+    "shift": _OLD_SHIFT,
+}
+VOID_ROWS = {
+    "several": {"F3", "eloquent_brain"},
+    "ruler": {"level_of_max_shift", "max_shift"},
+    "shift": {"level_of_max_shift", "max_shift"},
+}
 RECORDS = {
     "results/plain/key_slices.json": KeySlices,
-    "cohort/one/case.json": CaseRecord,
+    "cohort/cohort.json": Marker,
     "review/study/study.json": ReaderStudy,
     "review/study-key.json": Key,
     "review/study/answers/reader-first.json": Answers,
@@ -37,9 +54,8 @@ def text_of(path):
     return path.read_text(encoding="utf-8")
 
 
-def rows_of(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+def findings_of(document):
+    return document.partition("\nFINDINGS\n")[2].strip()
 
 
 def lost(stored, opened, place=""):
@@ -56,7 +72,8 @@ def lost(stored, opened, place=""):
 @pytest.mark.parametrize("name", RESULTS)
 def test_a_result_opens_with_every_value_and_edit(name):
     path = SAMPLES / "results" / name / "result.json"
-    assert lost(json.loads(path.read_bytes()), btrsuper.Result.load(path).model_dump(mode="json")) == []
+    places = lost(json.loads(path.read_bytes()), btrsuper.Result.load(path).model_dump(mode="json"))
+    assert [place for place in places if not place.startswith(VOID_FIELDS.get(name, ()))] == []
 
 
 @pytest.mark.parametrize(("name", "record"), RECORDS.items())
@@ -70,7 +87,13 @@ def test_a_result_gives_the_releases_text_and_tables(samples, name):
     assert main(["redraft", str(folder)]) == 0
     assert text_of(folder / "findings.txt") == text_of(released / "findings.txt")
     for table in ("vasari.csv", "features.csv"):
-        assert rows_of(folder / table) == rows_of(released / table)
+        for now, before in zip(rows_of(folder / table), rows_of(released / table), strict=True):
+            if now["feature"] in VOID_ROWS.get(name, ()):
+                assert (now["value"], now["status"]) == ("", "not assessed")
+            elif now["status"] == "edited":  # the numbers behind the automatic value do not support it
+                assert now | {"measurements": ""} == before | {"measurements": ""}
+            else:
+                assert now == before
 
 
 @pytest.mark.parametrize("name", ["overrides", "ruler", "shift"])
@@ -78,6 +101,39 @@ def test_each_override_can_still_be_undone(samples, name):
     folder = samples / "results" / name
     btrsuper.redraft(folder, dict.fromkeys(json.loads((folder / "result.json").read_bytes())["overrides"]))
     assert text_of(folder / "findings.txt") == text_of(SAMPLES / "results/plain/findings.txt")
+
+
+@pytest.mark.parametrize("name", ["typed", "slicer"])
+def test_typed_text_is_kept_and_its_drafted_sentences_follow_an_override(samples, name):
+    folder, released = samples / "results" / name, text_of(SAMPLES / "results" / name / "findings.txt")
+    assert main(["redraft", str(folder)]) == 0
+    assert findings_of(text_of(folder / "findings.txt")) == findings_of(released)
+    assert btrsuper.Result.load(folder).wording.author == "reader"
+
+    assert main(["redraft", str(folder), "shift_mm=9"]) == 0
+    assert findings_of(text_of(folder / "findings.txt")) == findings_of(released).replace("7 mm of", "9 mm of")
+    assert TYPED in html.unescape(text_of(folder / "report.html"))
+    assert not list(folder.glob("*.kept-*"))
+
+
+def test_a_language_models_wording_opens_as_its_own():
+    wording = open_folder(SAMPLES / "results/llm").result.wording
+    assert (wording.author, wording.model) == ("llm", "stub-model")
+    assert wording.text == findings_of(text_of(SAMPLES / "results/llm/findings.txt"))
+
+
+def test_a_cases_record_gives_its_inputs_and_the_digest_of_its_mask():
+    stored, record = json.loads(text_of(SAMPLES / "cohort/one/case.json")), CaseRecord.load(SAMPLES / "cohort/one")
+    assert (record.case, record.files, record.mask) == (stored["case"], stored["files"], stored["mask"])
+    assert record.segmentation_digest == stored["written"]["segmentation.nii.gz"]
+
+
+def test_a_cohorts_columns_keep_their_order_and_values():
+    released = rows_of(SAMPLES / "cohort/features.csv")[0]
+    row = feature_row("one", btrsuper.Result.load(SAMPLES / "results/plain"))
+    assert list(row)[: list(released).index("age")] == list(released)[: list(released).index("age")]
+    assert float(released.pop("necrosis_ml")) == pytest.approx(row["necrosis_ml"] + row["non_enhancing_ml"], abs=0.002)
+    assert {name: "" if row[name] is None else str(row[name]) for name in released} == released
 
 
 def test_cues_open_with_every_value():
@@ -117,6 +173,7 @@ def test_a_reader_study_goes_on_and_is_unblinded_to_the_same_ratings(samples):
         ("results/plain/result.json", lambda path: btrsuper.redraft(path.parent, {})),
         ("results/plain/key_slices.json", lambda path: btrsuper.redraft(path.parent, {})),
         ("cues.json", read_cues),
+        ("cohort/one/case.json", CaseRecord.load),
         *((name, record.load) for name, record in RECORDS.items()),
     ],
 )

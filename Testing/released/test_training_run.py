@@ -13,6 +13,7 @@ from btrsuper.apps.cli import main
 from btrsuper.segmentation.weights import load_weights
 
 OPTIONS = ("--stage", "coarse", "--steps", "2", "--patch-voxels", "32", "--device", "cpu", "--quiet")
+# This runs in the release, and has its imports.
 # The folder is copied at the first checkpoint, as if the run had been killed there.
 TRAINING = """
 import shutil, sys

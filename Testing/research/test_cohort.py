@@ -1,4 +1,3 @@
-import csv
 import json
 import os
 import shutil
@@ -11,30 +10,29 @@ import tracemalloc
 
 import psutil
 import pytest
-from distributed import Client, LocalCluster, WorkerPlugin
+from distributed import Client, WorkerPlugin
 from filelock import FileLock
 from PIL import Image
 
 import btrsuper
+from btrsuper.anatomy.registration import Registration
 from btrsuper.apps.cli import main
 from btrsuper.formats.tables import IDS, read_sheet
 from btrsuper.language.parsing import read_reports
 from btrsuper.outputs import folder as documents
 from btrsuper.research.cohort import cluster, job
 from btrsuper.research.cohort.collation import collate
-from btrsuper.research.cohort.features import COLUMNS, NUMERIC, PAPER
+from btrsuper.research.cohort.features import COLUMNS, PAPER
 from btrsuper.research.cohort.record import CaseRecord, finished
 from btrsuper.schema.terms import Step
 from btrsuper.segmentation import models
+from btrsuper.workflow.examination import Examination
+from btrsuper.workflow.inputs import Inputs
+from cohort_files import paint, rows_of
 from llm_stub import serving
 
 GOOD, BAD = "=007 <b>&", "broken"
 METADATA = {"Clinical Report": "Patient: Jane Roe. A right frontal mass.", "Age": 93, "idh_status": 0.0, "Name": "Roe"}
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture(scope="module")
@@ -51,39 +49,35 @@ def first_run(synthetic, tmp_path_factory):
     return top, subprocess.run(command, capture_output=True, text=True)
 
 
-@pytest.fixture(scope="module")
-def in_process():
-    with LocalCluster(
-        n_workers=1,
-        threads_per_worker=1,
-        processes=False,
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-    ) as c:
-        yield c
-
-
 @pytest.fixture
-def again(first_run, in_process, tmp_path, monkeypatch):
-    """Runs on a copy of the first run, where `analyze` only writes the first run's files again."""
+def really(first_run, in_process, tmp_path):
+    """Runs on a copy of the first run."""
     shutil.copytree(first_run[0], tmp_path, dirs_exist_ok=True)
     shutil.rmtree(tmp_path / "root" / BAD)
-
-    def replay(study, out, progress, **options):
-        documents.check_destination(out)
-        run.meanwhile()
-        progress(Step.WRITE)
-        out.mkdir(exist_ok=True)
-        for name in documents.OUTPUTS:
-            shutil.copy(first_run[0] / "out" / GOOD / name, out)
 
     def run(**options):
         options = {"masks": True, "scheduler": in_process, "progress": False} | options
         return btrsuper.analyze_cohort(tmp_path / "root", tmp_path / "out", **options)
 
     run.study, run.folder, run.meanwhile = tmp_path / "root" / GOOD, tmp_path / "out" / GOOD, lambda: None
-    monkeypatch.setattr(job, "analyze", replay)
+    run.row = lambda: rows_of(tmp_path / "out/features.csv")[0]
     return run
+
+
+@pytest.fixture
+def again(really, first_run, monkeypatch):
+    """The same, where an analysis only writes the first run's files again."""
+
+    def replay(out, before, inputs, progress):
+        really.meanwhile()
+        progress(Step.WRITE)
+        out.mkdir(exist_ok=True)
+        for name in documents.OUTPUTS:
+            shutil.copy(first_run[0] / "out" / GOOD / name, out)
+
+    monkeypatch.setattr(Inputs, "examination", lambda self, patient, device, progress, out: progress)
+    monkeypatch.setattr(job, "analyze_into", replay)
+    return really
 
 
 def test_a_bad_case_is_recorded_and_the_good_one_measured(first_run):
@@ -122,7 +116,8 @@ def test_the_cohorts_own_files_name_no_patient_and_the_index_shows_each_case(fir
 def test_the_data_set_holds_each_column_in_one_type(first_run):
     [entry] = map(json.loads, (first_run[0] / "out/dataset.jsonl").read_text(encoding="utf-8").splitlines())
     assert entry["case"] == GOOD and "leftward midline shift" in entry["findings"]
-    assert all(isinstance(entry[name], (float | int if name in NUMERIC else str) | None) for name in COLUMNS)
+    for name, column in COLUMNS.items():
+        assert isinstance(entry[name], (float | int if column.numeric else str) | None), name
 
 
 def test_datasets_loads_the_output_folder(first_run, tmp_path):
@@ -172,33 +167,83 @@ def test_other_labels_weights_or_version_make_a_case_out_of_date(again, tmp_path
     assert again(masks=False, weights=weights).analysed == [GOOD]
 
 
-@pytest.mark.parametrize("during_the_run", [False, True])
-@pytest.mark.parametrize(
-    "edit",
-    [
-        lambda folder: btrsuper.redraft(folder, {"shift_mm": 9}),
-        lambda folder: (folder / "findings.txt").write_text("My own words."),
-        lambda folder: append(folder / "segmentation.nii.gz"),
-    ],
-)
-def test_a_readers_edits_are_never_overwritten(again, edit, during_the_run):
-    edited = {}
+def type_into(folder):
+    with (folder / "findings.txt").open("a", encoding="utf-8") as file:
+        file.write("Seen by Dr Roe.")
 
-    def contents():
-        return {name: (again.folder / name).read_bytes() for name in documents.OUTPUTS}
 
-    def reader():
-        edit(again.folder)
-        edited.update(contents())
+def at_the_last_moment(monkeypatch, edit):
+    """Once, between the measuring and the writing."""
+    analysis, waiting = Examination.analysis, [edit]
 
-    if during_the_run:
-        again.meanwhile = reader
-    else:
-        reader()
-    assert "reader's edits" in again(labels="1=edema").failed[GOOD]
-    assert contents() == edited and not rows_of(again.folder.parent / "features.csv")
-    assert not list(finished(again.folder.parent))
-    assert again().up_to_date == [GOOD] and contents() == edited and list(finished(again.folder.parent))
+    def interrupted(*arguments, **options):
+        done = analysis(*arguments, **options)
+        while waiting:
+            waiting.pop()()
+        return done
+
+    monkeypatch.setattr(Examination, "analysis", interrupted)
+
+
+def test_a_corrected_mask_is_measured_in_one_step_with_the_readers_other_work(really):
+    before = really.row()
+    btrsuper.redraft(really.folder, {"F16": "yes"})
+    type_into(really.folder)
+    picture = (really.folder / "thumbnail.jpg").read_bytes()
+    painted_ml = sum(paint(really.folder / "segmentation.nii.gz", at, 8) for at in ((-34, -48, 34), (32, 22, 26)))
+    mask = (really.folder / "segmentation.nii.gz").read_bytes()
+
+    assert (really().analysed, really().up_to_date) == ([GOOD], [GOOD])
+    row, out = really.row(), really.folder.parent
+    assert float(row["enhancing_ml"]) == pytest.approx(float(before["enhancing_ml"]) + painted_ml, abs=0.002)
+    assert (row["edited"], row["segmentation"], row["haemorrhage"]) == ("F16 segmentation text", "mask", "yes")
+    lesions = [(one["lesion"], one["side_of_epicentre"], one["edited"]) for one in rows_of(out / "lesions.csv")]
+    assert lesions == [("1", "right", "haemorrhage segmentation"), ("2", "left", "segmentation")]
+    assert (really.folder / "segmentation.nii.gz").read_bytes() == mask
+    assert (really.folder / "thumbnail.jpg").read_bytes() != picture
+    assert "Seen by Dr Roe." in (really.folder / "findings.txt").read_text(encoding="utf-8")
+    assert not [path.name for path in out.iterdir() if path.is_file() and b"Roe" in path.read_bytes()]
+    assert "A reader corrected the segmentation in this study" in (out / "methods.txt").read_text(encoding="utf-8")
+
+    contents = documents.digests_in(really.folder)
+    assert "move the case's folder away" in really(labels="1=edema,2=necrosis,3=enhancing").failed[GOOD]
+    assert rows_of(out / "failures.csv") == [{"case": f"'{GOOD}", "step": "Keeping a reader's edits"}]
+    assert not rows_of(out / "features.csv") and not list(finished(out))
+    assert really().up_to_date == [GOOD] and documents.digests_in(really.folder) == contents
+
+
+def test_what_is_typed_and_overridden_during_an_analysis_is_kept(really, monkeypatch):
+    at_the_last_moment(
+        monkeypatch, lambda: (btrsuper.redraft(really.folder, {"shift_mm": 9}), type_into(really.folder))
+    )
+    (really.study / "metadata.json").write_text('{"age": 50}')
+    assert really().analysed == [GOOD]
+    assert [really.row()[name] for name in ("age", "shift_mm", "edited")] == ["50.0", "9.0", "shift_mm text"]
+    assert "Seen by Dr Roe." in (really.folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_what_is_painted_during_an_analysis_is_measured_by_the_next_run(really, monkeypatch):
+    at_the_last_moment(monkeypatch, lambda: paint(really.folder / "segmentation.nii.gz", (-34, -48, 34), 8))
+    (really.study / "metadata.json").write_text('{"age": 50}')
+    assert "run the same command again" in really().failed[GOOD]
+    assert really().analysed == [GOOD] and really.row()["number_of_lesions"] == "2.0"
+
+
+def test_a_mask_that_is_corrected_after_its_turn_keeps_its_case_out_of_the_tables(really):
+    out = really.folder.parent
+    paint(really.folder / "segmentation.nii.gz", (-34, -48, 34), 8)
+    [outcome] = collate(out, [GOOD], {})
+    assert "has been corrected" in outcome.message and not rows_of(out / "features.csv")
+    assert rows_of(out / "failures.csv") == [{"case": f"'{GOOD}", "step": "Writing the tables"}]
+
+
+@pytest.mark.parametrize("name", ["registration.npz", "result.json"])
+def test_a_damaged_file_is_mended_and_no_edit_is_lost(really, name):
+    btrsuper.redraft(really.folder, {"shift_mm": 9})
+    os.truncate(really.folder / name, 100)
+    assert really().analysed == [GOOD] and really.row()["shift_mm"] == "9.0"
+    assert Registration.load(really.folder / "registration.npz").failure is None
+    assert btrsuper.Result.load(really.folder).overrides == {"shift_mm": 9}
 
 
 def test_an_override_reaches_the_table(again):
@@ -220,6 +265,13 @@ def test_a_language_model_words_finished_cases_without_analysing_them_again(agai
     assert len(stub.requests) == 2 and "Worded by: stub" in entry()["llm_findings"]
     again()
     assert entry()["llm_findings"] is None and (again.folder / "findings.txt").read_bytes() == plain
+
+
+def test_a_language_model_leaves_a_readers_words_alone(again):
+    type_into(again.folder)
+    with serving() as stub:
+        assert again(server=btrsuper.Server(stub.url, "stub")).up_to_date == [GOOD]
+    assert not stub.requests and (again.folder / "findings.txt").read_text(encoding="utf-8").endswith("Dr Roe.")
 
 
 def test_a_missing_mask_or_an_error_of_ours_fails_only_its_case(again):

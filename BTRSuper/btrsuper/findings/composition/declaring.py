@@ -36,7 +36,7 @@ def volume_finding(part: str, title: str, code: str, region: Region, wording: Wo
     """`part` is a field of Volumes."""
     return Finding(
         key=f"{part}_ml",
-        name=f"{part}_ml",
+        name=f"{part.removeprefix('enclosed_')}_ml",
         title=title,
         values=VOLUME,
         code=Concept(code),

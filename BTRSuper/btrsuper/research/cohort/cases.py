@@ -7,10 +7,22 @@ from pathlib import Path
 from btrsuper.language.llm.client import Server
 from btrsuper.schema.terms import Scan
 
-MARKER, LOCK = "cohort.json", ".lock"
+MARKER = "cohort.json"
 INDEX, FEATURES, FAILURES = "index.html", "features.csv", "failures.csv"
+LESIONS, DICTIONARY, METHODS = "lesions.csv", "dictionary.csv", "methods.txt"
 DATASET, DATASET_CARD, CLINICAL_REPORTS = "dataset.jsonl", "README.md", "clinical_reports.json"
-COHORT_FILES = (MARKER, INDEX, FEATURES, FAILURES, DATASET, DATASET_CARD, CLINICAL_REPORTS)
+COHORT_FILES = (
+    MARKER,
+    INDEX,
+    FEATURES,
+    LESIONS,
+    DICTIONARY,
+    METHODS,
+    FAILURES,
+    DATASET,
+    DATASET_CARD,
+    CLINICAL_REPORTS,
+)
 
 
 @dataclass(frozen=True)

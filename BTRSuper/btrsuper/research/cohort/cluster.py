@@ -18,7 +18,8 @@ from distributed.system import MEMORY_LIMIT
 
 from btrsuper.errors import InputError
 from btrsuper.research.cohort.cases import Case, Settings
-from btrsuper.research.cohort.job import Outcome, State, run_case
+from btrsuper.research.cohort.job import run_case
+from btrsuper.research.cohort.outcome import Outcome, State
 from btrsuper.runtime import release_memory, tune_process
 
 WORKER_BYTES = 3 * 2**30

@@ -1,62 +1,107 @@
 """The cohort's own files, streamed from the case folders so that no more than one result is ever in memory."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
-from btrsuper.files import staged
+from btrsuper.errors import InputError
+from btrsuper.files import file_digest, locked, staged
 from btrsuper.language.document import SCOPE
 from btrsuper.language.drafting import draft_findings
 from btrsuper.language.llm.privacy import masked
 from btrsuper.language.parsing.statements import LONGEST_REPORT
-from btrsuper.research.cohort import cases, features
+from btrsuper.outputs.folder import open_folder
+from btrsuper.research.cohort import cases, features, lesions
+from btrsuper.research.cohort.columns import DICTIONARY_COLUMNS
+from btrsuper.research.cohort.methods import Methods
+from btrsuper.research.cohort.outcome import Outcome
 from btrsuper.research.cohort.record import CLINICAL_REPORT, CaseRecord
 from btrsuper.research.pages import write_page, write_table
-from btrsuper.schema.result import NOTICE, Result
+from btrsuper.schema.result import NOTICE
 
-FORMAT = 1
+FORMAT = 1  # of the data set's lines
+READING = "Writing the tables"
 _DRAFTS = ("findings", "llm_findings", "llm_model")
+_TABLES = {cases.FEATURES: features.COLUMNS, cases.LESIONS: lesions.COLUMNS}
+
+Entry = dict[str, Any]
 
 
-def collate(out: Path, names: Sequence[str], failed: Mapping[str, str]) -> None:
-    """`failed` gives the step at which each failed case stopped."""
+def collate(out: Path, names: Iterable[str], failed: Mapping[str, str]) -> list[Outcome]:
+    """`failed` gives the step at which each failed case stopped. Returns any cases that can no longer be read.
 
-    def rows() -> Iterator[dict[str, Any]]:
-        return (features.feature_row(name, Result.load(out / name)) for name in names)
+    Each case is read once, so the files agree with each other even if a reader is at work.
+    """
+    methods, reported, unread = Methods(), [], []
+    with TemporaryFile("w+", encoding="utf-8", dir=out, prefix=".partial-") as spool:
+        for name in names:
+            try:
+                print(json.dumps(_entry(out / name, methods)), file=spool)
+            except InputError as error:
+                unread.append(Outcome.failure(name, READING, error))
+                continue
+            if (out / name / CLINICAL_REPORT).is_file():
+                reported.append(name)
 
-    reported = [name for name in names if (out / name / CLINICAL_REPORT).is_file()]
-    with staged(out, obsolete=[] if reported else [cases.CLINICAL_REPORTS]) as scratch:
-        write_table(scratch / cases.FEATURES, features.COLUMNS, rows())
-        failures = [{"case": name, "step": step} for name, step in sorted(failed.items())]
-        write_table(scratch / cases.FAILURES, ("case", "step"), failures)
-        with (scratch / cases.DATASET).open("w", encoding="utf-8", newline="") as file:
-            file.writelines(f"{json.dumps(_entry(out / name))}\n" for name in names)
-        (scratch / cases.DATASET_CARD).write_text(_card(), encoding="utf-8")
-        write_page(scratch / cases.INDEX, "cohort.html", rows=rows(), count=len(names), failures=failures, scope=SCOPE)
-        if reported:
-            _write_reports(scratch / cases.CLINICAL_REPORTS, out, reported)
+        def entries() -> Iterator[Entry]:
+            spool.seek(0)
+            return map(json.loads, spool)
+
+        with staged(out, obsolete=[] if reported else [cases.CLINICAL_REPORTS]) as scratch:
+            _write(scratch, entries, methods, {**failed, **{outcome.case: outcome.step for outcome in unread}})
+            if reported:
+                _write_reports(scratch / cases.CLINICAL_REPORTS, out, reported)
+    return unread
 
 
-def _entry(folder: Path) -> dict[str, Any]:
-    result, record = Result.load(folder), CaseRecord.load(folder)
-    worded = record.llm_findings and not result.overrides  # it was checked against the result as it was then
+def _entry(path: Path, methods: Methods) -> Entry:
+    """A reader's own words stay in the case's folder, as they may name the patient."""
+    with locked(path):
+        folder, record = open_folder(path), CaseRecord.load(path)
+        result = folder.current_result()
+    row = features.feature_row(path.name, result)
+    methods.count(row, record.libraries, bool(folder.recipe and folder.recipe.mirror), result.provenance.synthetic)
+    worded = result.wording if result.wording and result.wording.author == "llm" else None
+    drafts = (str(draft_findings(result)), worded and worded.text, worded and worded.model)
     return {
-        "format": FORMAT,
-        **features.feature_row(folder.name, result),
-        "findings": str(draft_findings(result)),
-        "llm_findings": record.llm_findings if worded else None,
-        "llm_model": record.llm_model if worded else None,
+        "row": row,
+        "lesions": lesions.rows_of(path.name, result),
+        "drafts": dict(zip(_DRAFTS, drafts, strict=True)),
     }
+
+
+def _write(scratch: Path, entries: Callable[[], Iterator[Entry]], methods: Methods, failed: Mapping[str, str]) -> None:
+    write_table(scratch / cases.FEATURES, features.COLUMNS, (entry["row"] for entry in entries()))
+    write_table(scratch / cases.LESIONS, lesions.COLUMNS, (row for entry in entries() for row in entry["lesions"]))
+    described = (column.described(table) for table, columns in _TABLES.items() for column in columns.values())
+    write_table(scratch / cases.DICTIONARY, DICTIONARY_COLUMNS, described)
+    failures = [{"case": name, "step": step} for name, step in sorted(failed.items())]
+    write_table(scratch / cases.FAILURES, ("case", "step"), failures)
+
+    with (scratch / cases.DATASET).open("w", encoding="utf-8", newline="") as file:
+        for entry in entries():
+            print(json.dumps({"format": FORMAT, **entry["row"], **entry["drafts"]}), file=file)
+    (scratch / cases.DATASET_CARD).write_text(_card(), encoding="utf-8")
+
+    paragraph = methods.paragraph(len(failures))
+    digests = [f"SHA-256 of {table}: {file_digest(scratch / table)}" for table in _TABLES]
+    (scratch / cases.METHODS).write_text("\n".join([paragraph, "", *digests, ""]), encoding="utf-8")
+    rows = (entry["row"] for entry in entries())
+    shown = {"count": methods.cases, "failures": failures, "scope": SCOPE, "methods": paragraph}
+    write_page(scratch / cases.INDEX, "cohort.html", rows=rows, **shown)
 
 
 def _card() -> str:
     """It gives `datasets` the type of a column that is empty in the first few thousand rows."""
     types = {"format": "int64"}
-    types |= {name: "float64" if name in features.NUMERIC else "string" for name in (*features.COLUMNS, *_DRAFTS)}
+    types |= {name: "float64" if column.numeric else "string" for name, column in features.COLUMNS.items()}
+    types |= dict.fromkeys(_DRAFTS, "string")
     lines = ["---", "configs:", "- config_name: default", f"  data_files: {cases.DATASET}", "dataset_info:"]
     lines += ["  features:", *(f"  - {{name: {name}, dtype: {kind}}}" for name, kind in types.items()), "---"]
-    return "\n".join([*lines, "", f"Features and Findings by BTRSuper. Each is an {NOTICE}. {SCOPE}", ""])
+    about = f"Features and Findings by BTRSuper. Each is an {NOTICE}. {SCOPE} {cases.DICTIONARY} explains the columns."
+    return "\n".join([*lines, "", about, ""])
 
 
 def _write_reports(path: Path, out: Path, names: list[str]) -> None:

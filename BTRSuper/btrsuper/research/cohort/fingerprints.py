@@ -5,26 +5,22 @@ import json
 from pathlib import Path
 from typing import Any
 
-from btrsuper.files import DATA
+from btrsuper.files import file_digest
 from btrsuper.formats.data_sets import data_set_table
-from btrsuper.formats.sources import Channel, Source
+from btrsuper.formats.sources import Channel, OnDisk
+from btrsuper.segmentation.digest import weights_digest
 
 
 def of_values(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
-def of_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def of_image(source: Source) -> str:
+def of_image(source: OnDisk) -> str:
     if isinstance(source, Channel):
         return of_values(of_image(source.path), source.index)
     if not isinstance(source, Path):
-        return of_values([of_file(file) for file in source.files])
-    return of_values(source.name, [of_file(file) for file in (source, *_detached(source))])
+        return of_values([file_digest(file) for file in source.files])
+    return of_values(source.name, [file_digest(file) for file in (source, *_detached(source))])
 
 
 def of_mask(path: Path) -> str:
@@ -34,12 +30,7 @@ def of_mask(path: Path) -> str:
 
 
 def of_model(weights: Path | None, mirror: bool) -> str:
-    """Of a model folder, only the files that decide the segmentation: its logs and predictions come and go."""
-    if weights is None:  # which spares importing torch
-        return of_values([of_file(file) for file in sorted((DATA / "weights").glob("*.safetensors"))], mirror)
-    from btrsuper.segmentation.digest import weight_files
-
-    return of_values([of_file(file) for file in weight_files(weights)], mirror)
+    return of_values(weights_digest(weights), mirror)
 
 
 def _detached(path: Path) -> list[Path]:

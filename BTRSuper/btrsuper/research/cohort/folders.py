@@ -1,4 +1,4 @@
-"""Which folders and files under a root are studies. Which image is which scan is left to `imaging.discovery`."""
+"""Which folders and files under a root are studies. Which image is which scan is left to `formats.discovery`."""
 
 import re
 from collections import Counter
@@ -38,7 +38,8 @@ def cases_under(root: Path, masks: bool) -> list[Case]:
             name = "_".join(place.relative_to(root).parts or [place.name])
         else:
             name = place.name
-        return re.sub(r"[\ud800-\udfff]", "_", name) + "_" * (name.casefold() in map(str.casefold, COHORT_FILES))
+        name = re.sub(r"[\ud800-\udfff]", "_", name)
+        return f"{name}_" if name.casefold() in map(str.casefold, COHORT_FILES) else name
 
     cases = sorted((replace(one.case, name=name_of(one.place)) for one in found), key=lambda case: case.name)
     if twice := [name for name, count in Counter(case.name.casefold() for case in cases).items() if count > 1]:
@@ -58,7 +59,8 @@ def _search(folder: Path, masks: bool, ancestors: set[Path], top: bool = False) 
     except PermissionError:
         if top:
             raise
-        yield from [whole] * (folder.name != "lost+found")  # so that it is reported as a failed case
+        if folder.name != "lost+found":
+            yield whole  # so that it is reported as a failed case
         return
     children = [path for path in entries if path.is_dir()]
     if (folder / "dataset_description.json").exists():

@@ -7,21 +7,23 @@ from pathlib import Path
 from btrsuper.errors import InputError
 from btrsuper.formats.discovery import find_sequences
 from btrsuper.formats.recognition import MASK, find_image
-from btrsuper.formats.sources import Channel, Source
+from btrsuper.formats.sources import Channel, OnDisk
 from btrsuper.research.cohort import fingerprints
 from btrsuper.research.cohort.cases import Case, Settings
 from btrsuper.research.cohort.metadata import read_metadata
 from btrsuper.research.cohort.record import CaseRecord
+from btrsuper.workflow.inputs import Inputs
 
 
 @dataclass(frozen=True)
-class Inputs:
+class CaseInputs:
+    images: Inputs
     record: CaseRecord
     about: dict[str, str | float]
     clinical_report: str
 
 
-def gather(case: Case, settings: Settings) -> Inputs:
+def gather(case: Case, settings: Settings) -> CaseInputs:
     sources = find_sequences(case.study, case.scans)
     mask = case.mask or (_mask_in(case.study) if settings.masks else None)
     if mask and not mask.exists():
@@ -29,7 +31,7 @@ def gather(case: Case, settings: Settings) -> Inputs:
     labels = (case.labels or settings.labels) if mask else None
     stated, report = read_metadata(case.study)
     about = {**stated, **case.about}
-    images = {scan: fingerprints.of_image(source) for scan, source in sources.items()}
+    digests = {scan: fingerprints.of_image(source) for scan, source in sources.items()}
     segmenter = fingerprints.of_mask(mask) if mask else settings.weights_digest
     record = CaseRecord(
         case=case.name,
@@ -37,9 +39,10 @@ def gather(case: Case, settings: Settings) -> Inputs:
         channels={scan: source.index for scan, source in sources.items() if isinstance(source, Channel)},
         mask=str(mask) if mask else None,
         labels=labels,
-        fingerprint=fingerprints.of_values(images, segmenter, labels, about, settings.version),
+        fingerprint=fingerprints.of_values(digests, segmenter, labels, about, settings.version),
     )
-    return Inputs(record, about, report)
+    images = Inputs(case.study, case.scans, mask, labels, None if mask else settings.weights, settings.mirror)
+    return CaseInputs(images, record, about, report)
 
 
 def _mask_in(study: Path | None) -> Path:
@@ -49,7 +52,7 @@ def _mask_in(study: Path | None) -> Path:
     raise InputError(f"{study or 'The case'} has no mask; add one with `seg` in its name, or run without --masks.")
 
 
-def _path_of(source: Source) -> str:
+def _path_of(source: OnDisk) -> str:
     """One file finds the rest of its DICOM series only if they lie beside it."""
     if isinstance(source, Path | Channel) or len({file.parent for file in source.files}) == 1:
         return os.fspath(source)

@@ -1,48 +1,31 @@
-"""What a worker does with one case: see whether its folder is up to date, and otherwise call `analyze`."""
+"""What a worker does with one case: see whether its folder is up to date, and otherwise analyse into it."""
 
+import platform
 import threading
 import traceback
-from dataclasses import dataclass
-from enum import StrEnum
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
 
 from btrsuper import __version__
 from btrsuper.errors import Code, InputError
-from btrsuper.files import finish_moving, staged
-from btrsuper.outputs import folder as documents
+from btrsuper.files import locked, staged
+from btrsuper.outputs.folder import KEY_SLICES, SEGMENTATION, Folder, read_folder
 from btrsuper.outputs.key_slices import KeySlices
 from btrsuper.research.cohort import fingerprints
 from btrsuper.research.cohort.cases import MARKER, Case, Settings
-from btrsuper.research.cohort.inputs import Inputs, gather
+from btrsuper.research.cohort.inputs import CaseInputs, gather
+from btrsuper.research.cohort.outcome import Outcome, State
 from btrsuper.research.cohort.record import CASE, CLINICAL_REPORT, THUMBNAIL, CaseRecord
 from btrsuper.research.cohort.thumbnails import thumbnail
-from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Step
-from btrsuper.workflow.analyze import analyze
+from btrsuper.workflow.redraft import redraft
 from btrsuper.workflow.reword import reword
+from btrsuper.workflow.updating import analyze_into
 
-FINDING, CHECKING = "Finding the images", "Checking the earlier result"
-REMEDIES = {  # in place of `analyze`'s options
-    Code.SEVERAL_CANDIDATES: "choose one in a list's column `{subject}`",
-    Code.NO_SCANS: "name the images in a list's columns `t1`, `t1c`, `t2`, `flair` or `ct`",
-}
+FINDING, CHECKING, WORDING = "Finding the images", "Checking the earlier result", "Wording the Findings"
+LIBRARIES = {"PyTorch": "torch", "NumPy": "numpy", "SciPy": "scipy", "SimpleITK": "SimpleITK"}
 _ONE_AT_A_TIME = threading.Lock()  # the threads of a worker would share one model
-
-
-class State(StrEnum):
-    ANALYSED = "analysed"
-    UP_TO_DATE = "up to date"
-    FAILED = "failed"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """`message` can name a patient or a path; `step`, at which the case failed, never does."""
-
-    case: str
-    state: State
-    step: str = ""
-    message: str = ""
-    trace: str = ""
 
 
 class SetupError(InputError):
@@ -61,9 +44,9 @@ def run_case(case: Case, settings: Settings) -> Outcome:
     except SetupError:
         raise
     except InputError as error:
-        return Outcome(case.name, State.FAILED, job.step, str(error.with_remedies(REMEDIES)))
+        return Outcome.failure(case.name, job.step, error)
     except OSError as error:
-        message = f"{error.filename or job.folder}: {error.strerror or error}; check permissions and free space."
+        message = f"{error.filename or job.path}: {error.strerror or error}; check permissions and free space."
         return Outcome(case.name, State.FAILED, job.step, message)
     except Exception as error:  # whatever one study provokes, the rest go on
         message = f"BTRSuper met an unexpected {type(error).__name__}; please report it with the case's failure.txt."
@@ -72,117 +55,102 @@ def run_case(case: Case, settings: Settings) -> Outcome:
 
 class _Job:
     def __init__(self, case: Case, settings: Settings) -> None:
-        self.case, self.settings, self.folder = case, settings, settings.out / case.name
+        self.case, self.settings, self.path = case, settings, settings.out / case.name
         self.step = FINDING
 
     def run(self) -> Outcome:
         inputs = gather(self.case, self.settings)
         self.step = CHECKING
-        finish_moving(self.folder)
-        earlier = self._earlier()
-        if earlier and earlier.fingerprint == inputs.record.fingerprint and self._is_whole(earlier):
+        earlier, folder = self._earlier(), self._folder()
+        if earlier and earlier.fingerprint == inputs.record.fingerprint and _is_current(folder):
             moved = inputs.record.model_dump(include={"case", "files", "mask"})
             state, record = State.UP_TO_DATE, earlier.model_copy(update=moved)
         else:
-            state, record = State.ANALYSED, self._analyse(inputs, earlier)
-        self._keep_report(inputs.clinical_report)
-        if record != earlier or state is State.ANALYSED:
-            record.save(self.folder)
+            state, record = State.ANALYSED, self._analyse(inputs, earlier, folder)
+        with locked(self.path):
+            self._keep(THUMBNAIL, thumbnail(KeySlices.load(self.path / KEY_SLICES)))
+            self._keep(CLINICAL_REPORT, inputs.clinical_report.encode(errors="replace"))
+            self._keep(CASE, record.as_json().encode())
         return Outcome(self.case.name, state, message=self._word(record))
 
     def _earlier(self) -> CaseRecord | None:
         try:
-            return CaseRecord.load(self.folder)
+            return CaseRecord.load(self.path / CASE)
         except InputError as error:
             if error.code is not Code.DAMAGED:
                 raise
             return None
 
-    def _is_whole(self, record: CaseRecord) -> bool:
-        return self._has_result() and all((self.folder / name).is_file() for name in (*record.written, THUMBNAIL))
+    def _folder(self) -> Folder | None:
+        if not self.path.is_dir():
+            return read_folder(self.path)
+        with locked(self.path):
+            return read_folder(self.path)
 
-    def _has_result(self) -> bool:
-        try:
-            Result.load(self.folder / documents.RESULT)
-        except InputError:
-            return False
-        return True
-
-    def _is_edited(self, record: CaseRecord | None) -> bool:
-        """Whether by `redraft`, in Slicer, or with any other program."""
-        now = self._digests()
-        if record and any(now.get(name, digest) != digest for name, digest in record.written.items()):
-            return True
-        return self._has_result() and bool(Result.load(self.folder).overrides)
-
-    def _digests(self) -> dict[str, str]:
-        paths = (self.folder / name for name in documents.OUTPUTS if name != documents.RESULT)
-        return {path.name: fingerprints.of_file(path) for path in paths if path.is_file()}
-
-    def _refuse_edits(self, earlier: CaseRecord | None) -> None:
-        if self._is_edited(earlier):
-            self.step = "Keeping a reader's edits"
-            raise InputError(
-                f"{self.folder} is out of date but holds a reader's edits; move it away to analyse the case again."
-            )
-
-    def _analyse(self, inputs: Inputs, earlier: CaseRecord | None) -> CaseRecord:
-        case, settings, record = self.case, self.settings, inputs.record
-        self._refuse_edits(earlier)
-        if earlier and not self._has_result():  # `analyze` would not know these for its own
-            for name in (*earlier.written, documents.RESULT):
-                (self.folder / name).unlink(missing_ok=True)
-        _check_setup(settings, needs_model=record.mask is None)
+    def _analyse(self, inputs: CaseInputs, earlier: CaseRecord | None, folder: Folder | None) -> CaseRecord:
+        _check_setup(self.settings, needs_model=inputs.record.mask is None)
 
         def progress(step: Step) -> None:
-            if step is Step.WRITE:
-                self._refuse_edits(earlier)  # someone may have been at work meanwhile
-                (self.folder / CASE).unlink(missing_ok=True)
+            if step is Step.WRITE and earlier and earlier.fingerprint:  # it would vouch for another result
+                (self.path / CASE).unlink(missing_ok=True)
             self.step = step.value
 
-        analyze(
-            case.study,
-            self.folder,
-            **{scan.value: path for scan, path in case.scans.items()},
-            mask=record.mask,
-            labels=record.labels,
-            weights=None if record.mask else settings.weights,
-            mirror=settings.mirror,
-            device=settings.device,
-            patient=inputs.about,
-            progress=progress,
-        )
-        with staged(self.folder) as scratch:
-            (scratch / THUMBNAIL).write_bytes(thumbnail(KeySlices.load(self.folder / documents.KEY_SLICES)))
-        return record.model_copy(update={"written": self._digests()})
+        if folder and earlier:
+            folder = _knowing_of_corrections(folder, earlier)
+        examination = inputs.images.examination(inputs.about, self.settings.device, progress, self.path)
+        analyze_into(self.path, folder, inputs.images, examination)
+        return inputs.record.model_copy(update={"libraries": _libraries()})
 
-    def _keep_report(self, text: str) -> None:
-        path, content = self.folder / CLINICAL_REPORT, text.encode(errors="replace")
-        if not text:
+    def _keep(self, name: str, content: bytes) -> None:
+        """A file is written only if it would change, and an empty one is not kept."""
+        path = self.path / name
+        if not content:
             path.unlink(missing_ok=True)
         elif not path.is_file() or path.read_bytes() != content:
-            with staged(self.folder) as scratch:
-                (scratch / path.name).write_bytes(content)
+            with staged(self.path) as scratch:
+                (scratch / name).write_bytes(content)
 
     def _word(self, record: CaseRecord) -> str:
         """Bring the draft into line with the LLM settings. One that fell back is tried again in the next run."""
         settings, server = self.settings, self.settings.server
-        wording = fingerprints.of_values(server.model, settings.prompt, settings.examples) if server else ""
-        if wording == record.wording or self._is_edited(record):
+        if not server and not record.wording:
             return ""
-        self.step = "Wording the Findings"
-        worded, notice = {"wording": "", "llm_model": "", "llm_findings": ""}, ""
-        # Until the record is saved again, a run that is killed must not leave texts that pass for a reader's.
-        volumes = {name: digest for name, digest in record.written.items() if name.endswith(".nii.gz")}
-        record.model_copy(update={"written": volumes, "wording": "interrupted"}).save(self.folder)
+        self.step = WORDING
+        folder = self._folder()
+        author = folder.result.wording.author if folder and folder.result and folder.result.wording else None
+        wanted = fingerprints.of_values(server.model, settings.prompt, settings.examples) if server else ""
+        if author == "reader" or (author == "llm" and wanted == record.wording):
+            return ""
+        notice = ""
         if not server:
-            documents.redraft(self.folder, {})
-        elif (draft := reword(self.folder, server, settings.examples, settings.prompt)).source == "llm":
-            worded = {"wording": wording, "llm_model": server.model, "llm_findings": draft.text}
-        else:
-            notice = draft.notice
-        record.model_copy(update={**worded, "written": self._digests()}).save(self.folder)
+            redraft(self.path)
+        elif (draft := reword(self.path, server, settings.examples, settings.prompt)).source != "llm":
+            wanted, notice = "", draft.notice
+        with locked(self.path):
+            record.model_copy(update={"wording": wanted}).save(self.path)
         return notice
+
+
+def _is_current(folder: Folder | None) -> bool:
+    """Whether it is whole, and its result is of the mask that lies in it."""
+    return bool(folder and folder.manifest and not folder.damaged and not folder.mask_corrected)
+
+
+def _knowing_of_corrections(folder: Folder, record: CaseRecord) -> Folder:
+    """A result of format 1 has no digest of its mask, so a slight correction shows only against the record's."""
+    result = folder.result
+    if not result or result.provenance.scan_digests:
+        return folder
+    if record.segmentation_digest in (None, folder.digests.get(SEGMENTATION)):
+        return folder
+    provenance = result.provenance.model_copy(update={"segmentation_edited": True})
+    return replace(folder, result=result.model_copy(update={"provenance": provenance}))
+
+
+@cache
+def _libraries() -> dict[str, str]:
+    versions = {name: str(import_module(module).__version__) for name, module in LIBRARIES.items()}
+    return {"Python": platform.python_version(), **versions}
 
 
 def _check_setup(settings: Settings, needs_model: bool) -> None:
@@ -194,4 +162,4 @@ def _check_setup(settings: Settings, needs_model: bool) -> None:
         if needs_model:
             load_segmenter(settings.weights, settings.mirror)  # and kept, for this worker's other cases too
     except InputError as error:
-        raise SetupError(str(error)) from error
+        raise SetupError(*error.args) from error

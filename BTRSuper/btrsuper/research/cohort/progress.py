@@ -5,7 +5,7 @@ from typing import Self
 
 from tqdm import tqdm
 
-from btrsuper.research.cohort.job import Outcome, State
+from btrsuper.research.cohort.outcome import Outcome, State
 
 LOG_INTERVAL_S = 30  # between updates where they go to a file
 
@@ -31,7 +31,11 @@ class Progress:
         self._bar.close()
 
     def waiting(self, workers: int) -> None:
-        notes = [f"{self._kept} more up to date"] * bool(self._kept) + ["waiting for a worker"] * (not workers)
+        notes = []
+        if self._kept:
+            notes.append(f"{self._kept} more up to date")
+        if not workers:
+            notes.append("waiting for a worker")
         self._bar.set_postfix_str(", ".join(notes), refresh=False)
         self._bar.update(0)
 

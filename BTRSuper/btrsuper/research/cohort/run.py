@@ -1,9 +1,7 @@
 """A cohort from its root to its tables."""
 
-import json
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -12,17 +10,17 @@ from typing import Any
 from btrsuper import __version__
 from btrsuper.errors import InputError
 from btrsuper.extras import require
-from btrsuper.files import staged
+from btrsuper.files import locked, staged
 from btrsuper.formats.labels import parse_label_map
 from btrsuper.language.llm.client import Server
 from btrsuper.language.llm.drafting import PROMPTS
 from btrsuper.research.cohort import fingerprints
-from btrsuper.research.cohort.cases import COHORT_FILES, LOCK, MARKER, Case, Settings
-from btrsuper.research.cohort.collation import FORMAT, collate
+from btrsuper.research.cohort.cases import COHORT_FILES, MARKER, Case, Settings
+from btrsuper.research.cohort.collation import collate
 from btrsuper.research.cohort.folders import cases_under
-from btrsuper.research.cohort.job import Outcome, State
 from btrsuper.research.cohort.lists import cases_in
-from btrsuper.research.cohort.record import FAILURE
+from btrsuper.research.cohort.outcome import Outcome, State
+from btrsuper.research.cohort.record import FAILURE, Marker
 
 
 @dataclass
@@ -61,7 +59,7 @@ def analyze_cohort(
     `scheduler` is the address of a Dask scheduler, or a cluster object; without one, `workers` processes are started.
     `server`, `examples` and `prompt` are those of `draft_with_llm`. A case that fails is recorded, and raises nothing.
     """
-    require("cohort", "distributed", "cryptography", "filelock", "tqdm")
+    require("cohort", "distributed", "cryptography", "tqdm")
     root, out = (Path(path).expanduser().resolve() for path in (root, out))
     model = Path(weights).expanduser().absolute() if weights else None
     if absent := [path for path in (root, model) if path and not path.exists()]:
@@ -89,18 +87,21 @@ def _run(cases: list[Case], settings: Settings, scheduler: Any, workers: int | N
     from btrsuper.research.cohort.cluster import connected, outcomes
     from btrsuper.research.cohort.progress import Progress
 
-    summary, steps = Summary(), {}
-    with connected(scheduler, workers, len(cases)) as client, _claimed(settings.out):
+    out, done = settings.out, {}
+    with connected(scheduler, workers, len(cases)) as client, locked(out, wait_s=0):
+        Marker().save(out / MARKER)
         with Progress(len(cases), shown=progress) as bar:
             for outcome in outcomes(client, cases, settings, bar.waiting):
-                _note_failure(outcome, settings.out / outcome.case)
-                if outcome.state is State.FAILED:
-                    summary.failed[outcome.case], steps[outcome.case] = outcome.message, outcome.step
-                else:
-                    (summary.analysed if outcome.state is State.ANALYSED else summary.up_to_date).append(outcome.case)
+                _note_failure(outcome, out / outcome.case)
+                done[outcome.case] = outcome
                 bar.count(outcome)
-        collate(settings.out, [case.name for case in cases if case.name not in steps], steps)
-    return Summary(sorted(summary.analysed), sorted(summary.up_to_date), dict(sorted(summary.failed.items())))
+        steps = {name: outcome.step for name, outcome in done.items() if outcome.state is State.FAILED}
+        for outcome in collate(out, [case.name for case in cases if case.name not in steps], steps):
+            _note_failure(outcome, out / outcome.case)
+            done[outcome.case] = outcome
+    names = {state: sorted(name for name, outcome in done.items() if outcome.state is state) for state in State}
+    failed = {name: done[name].message for name in names[State.FAILED]}
+    return Summary(names[State.ANALYSED], names[State.UP_TO_DATE], failed)
 
 
 def _check_destination(out: Path, root: Path, cases: list[Case]) -> None:
@@ -108,12 +109,7 @@ def _check_destination(out: Path, root: Path, cases: list[Case]) -> None:
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; choose a folder for the output.")
     if (out / MARKER).exists():
-        try:
-            newer = json.loads((out / MARKER).read_bytes())["format"] > FORMAT
-        except (ValueError, LookupError, TypeError) as error:
-            raise InputError(f"{out / MARKER} was not written by BTRSuper; choose another output folder.") from error
-        if newer:
-            raise InputError(f"{out} was written by a newer BTRSuper; upgrade to continue it.")
+        Marker.load(out / MARKER)
     elif out.exists() and (other := next((path for path in out.iterdir() if not path.name.startswith(".")), None)):
         raise InputError(f"{out} holds {other.name} and is not a cohort's output; choose a new or empty folder.")
     written = {out / name for name in (*COHORT_FILES, *(case.name for case in cases))}
@@ -123,31 +119,11 @@ def _check_destination(out: Path, root: Path, cases: list[Case]) -> None:
             raise InputError(f"{path} is an input and the output would overwrite it; choose another output folder.")
 
 
-@contextmanager
-def _claimed(out: Path) -> Iterator[None]:
-    """The system frees the lock when a run is killed."""
-    from filelock import FileLock, Timeout
-
-    out.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(out / LOCK, timeout=0)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise InputError(f"{out} is being written by another run; wait for it, or choose another folder.") from error
-    except NotImplementedError:
-        print(f"btrsuper: the file system of {out} has no locks; start only one run on it.", file=sys.stderr)
-    try:
-        with staged(out) as scratch:
-            (scratch / MARKER).write_text(json.dumps({"format": FORMAT}) + "\n", encoding="utf-8")
-        yield
-    finally:
-        lock.release()
-
-
 def _note_failure(outcome: Outcome, folder: Path) -> None:
     if outcome.state is not State.FAILED:
         (folder / FAILURE).unlink(missing_ok=True)
     elif not folder.is_file():
-        with staged(folder) as scratch:
+        # Another writer that keeps the lock for long leaves the failure to the summary and the tables.
+        with suppress(InputError), locked(folder), staged(folder) as scratch:
             text = f"{outcome.step}: {outcome.message}\n{outcome.trace}"
             (scratch / FAILURE).write_text(text, encoding="utf-8", errors="replace")

@@ -49,14 +49,17 @@ def as_result(row: dict[str, str], drafts: list[str]) -> Result:
     boxes = max((list(dict.fromkeys(_BOX.findall(draft))) for draft in drafts), key=len)
     sizes = [dict(zip(("ap", "tv", "cc"), (10 * float(cm) for cm in box), strict=True)) for box in boxes]
     regions = ast.literal_eval(row["vasari_region_proportions"] or "[]")
+    vasari = {key: {"value": values[key]} if values.get(key) else {"status": "not assessed"} for key in VASARI_KEYS}
     dominant = {
         "side": side,
         "location": place(row["vasari_f1_tumour_location"]),
         "lobes": [{"name": place(name), "side": side, "volume_ml": 0} for name, _ in regions],
-        "satellites": 2 * (values["F24"] == YES),
+        "satellites": 2 if values["F24"] == YES else 0,
+        "findings": vasari,
     }
     lesions = [
-        {"size_mm": size, "volumes_ml": volumes, "satellites": 0, "centre": (0, 0, 0)} | ({} if index else dominant)
+        {"id": index + 1, "size_mm": size, "volumes_ml": volumes, "satellites": 0, "centre": (0, 0, 0)}
+        | ({} if index else dominant)
         for index, size in enumerate([*sizes, None, None][: max(len(sizes), 1 + multifocal)])
     ]
 
@@ -80,8 +83,6 @@ def as_result(row: dict[str, str], drafts: list[str]) -> Result:
             },
             "ventricles": {"status": "not assessed"}
             | {key: state == "Present" for key, state in states.items() if state},
-            "vasari": {
-                key: {"value": values[key]} if values.get(key) else {"status": "not assessed"} for key in VASARI_KEYS
-            },
+            "vasari": vasari,
         }
     )

@@ -13,18 +13,20 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from btrsuper.anatomy.atlas import Layer, layer
-from btrsuper.anatomy.registration import Registration, register
+from btrsuper.anatomy.registration import Registration
 from btrsuper.anatomy.structures import Structure
-from btrsuper.devices import CPU
-from btrsuper.findings.midline.measuring import MidlineSurfaces, find_midlines, measure_midline
+from btrsuper.findings.midline.measuring import MidlineSurfaces, measure_midline
 from btrsuper.formats.reading import ImageFile
 from btrsuper.formats.study import Study, find_sequences, read_study
 from btrsuper.imaging.resampling import coordinates, resample, resample_labels, sample_at
+from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.imaging.volume import Volume, transform
-from btrsuper.preparation.head import Head, prepare_head
+from btrsuper.preparation.head import Head
+from btrsuper.schema.labels import LabelScheme
 from btrsuper.schema.terms import Direction, Sequence
 from btrsuper.simulation.simulator import bow
 from btrsuper.training.cases import find_examples
+from btrsuper.workflow.examination import Examination
 
 SHIFTS_MM = (0, 3, 6, 9, 12, 15)
 LEAST_HEALTHY_SHARE = 0.98  # of the tumour on one side, for the other to be mirrored
@@ -32,12 +34,12 @@ MOST_OWN_SHIFT_MM = 3.5
 
 
 def midlines_of(t1: Volume, mask: Volume) -> tuple[Head, Registration, MidlineSurfaces]:
-    head = prepare_head(Study({Sequence.T1: ImageFile(Path("t1"), t1, t1.grid)}))
-    segmentation = resample_labels(mask.moved(head.alignment.world_to_head), head.brain.grid)
-    registration = register(head, segmentation, CPU)
-    if registration.failure:
-        raise SystemExit(registration.failure)
-    return head, registration, find_midlines(registration, segmentation)
+    labels = Segmentation(mask.array, mask.affine, LabelScheme())
+    examination = Examination(Study({Sequence.T1: ImageFile(Path("t1"), t1, t1.grid)}), device="cpu")
+    examination = examination.with_mask(labels, Path("mask"))
+    if not (midlines := examination.measurements.midlines):
+        raise SystemExit(examination.registration.failure)
+    return examination.head, examination.registration, midlines
 
 
 def mirrored(t1: Volume, surfaces: MidlineSurfaces, side: float) -> Volume:

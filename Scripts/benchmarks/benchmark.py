@@ -143,7 +143,8 @@ def main() -> None:
     medians = {}
     for name, measured in runs.items():
         seconds, memory_gb = zip(*measured, strict=True)
-        medians[name], memory = statistics.median(seconds), f", {max(memory_gb):.2f} GB" * (max(memory_gb) > 0)
+        medians[name] = statistics.median(seconds)
+        memory = f", {max(memory_gb):.2f} GB" if any(memory_gb) else ""
         print(f"{name:34} {medians[name]:6.2f} s ({min(seconds):.2f} to {max(seconds):.2f}){memory}")
     for ours, peers in RATIOS:
         ratio = sum(medians[peer] for peer in peers) / medians[ours]

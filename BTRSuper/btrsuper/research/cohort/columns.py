@@ -15,6 +15,7 @@ _NOTES = {
     **dict.fromkeys(("F29", "F30"), "Of the whole abnormality with its oedema, on its largest axial slice"),
     **dict.fromkeys(("ap_mm", "tv_mm", "cc_mm"), "Of the core, or of the whole abnormality where there is no core"),
     **dict.fromkeys(("rano_longest_mm", "rano_perpendicular_mm"), "By RANO. Empty where nothing enhances"),
+    "F11": "Patchy enhancement in a mass that mostly does not enhance forms no margin, and is none",
     "core_ml": "Enhancing tumour, non-enhancing tumour and necrosis together",
     "enclosed_necrosis_ml": "The part of label 1 that enhancement encloses",
     "non_enhancing_ml": "The rest of label 1",

@@ -10,6 +10,7 @@ from btrsuper.research.cohort.features import EDITED_MASK, EDITED_TEXT
 from btrsuper.schema.terms import SCANS
 from btrsuper.segmentation.digest import weights_digest
 
+_PREPARED = "Scans that did not come prepared were skull-stripped, co-registered rigidly and corrected for shading."
 _MEASURED = (
     "The ICBM152 2009a symmetric template was registered non-rigidly to each study, with the tumour core left out of "
     "the match, to give sides, locations, the midline and the ventricles. Midline shift was the largest distance of "
@@ -18,8 +19,8 @@ _MEASURED = (
     "VASARI features were derived by fixed rules, following BTReport (Heras Rivera et al. 2026)."
 )
 _LIMITS = (
-    "Values that the scans could not show were left missing. The software is for research use and has not been "
-    "clinically validated."
+    "Values that the scans could not show were left missing, and those that rest on an unvalidated rule were marked as "
+    "estimates. The software is for research use and has not been clinically validated."
 )
 
 
@@ -55,7 +56,7 @@ class Methods:
     def paragraph(self, failed: int) -> str:
         if not self.cases:
             return "No study could be analysed."
-        return " ".join([*self._studies(failed), *self._segmentation(), _MEASURED, self._edits(), _LIMITS])
+        return " ".join([*self._studies(failed), _PREPARED, *self._segmentation(), _MEASURED, self._edits(), _LIMITS])
 
     def _studies(self, failed: int) -> Iterator[str]:
         software = f"BTRSuper {listed(sorted(self.versions))}"

@@ -79,6 +79,13 @@ def wording(tmp_path_factory):
     return Run(tmp_path_factory.mktemp("wording"), "wording", *FROM_SOURCE)
 
 
+@pytest.fixture(scope="module")
+def scenes(tmp_path_factory, release, synthetic):
+    folder, modules = tmp_path_factory.mktemp("scenes"), ("--additional-module-paths", str(release.modules))
+    Run(folder, "scenes", *modules, only=["saveInTheRelease"], synthetic=str(synthetic)).check("saveInTheRelease")
+    return Run(folder, "scenes", *FROM_SOURCE)
+
+
 @pytest.mark.parametrize("scenario", scenarios("panel"))
 def test_panel(window, scenario):
     window.check(scenario)
@@ -99,11 +106,16 @@ def test_wording(wording, scenario):
     wording.check(scenario)
 
 
+@pytest.mark.parametrize("scenario", scenarios("scenes"))
+def test_scenes(scenes, scenario):
+    scenes.check(scenario)
+
+
 def test_no_key_is_printed(wording):
     assert wording.outcomes and KEY not in wording.log
 
 
-@pytest.mark.parametrize("run", ["window", "console", "hospital", "wording"])
+@pytest.mark.parametrize("run", ["window", "console", "hospital", "wording", "scenes"])
 def test_slicer_exits_cleanly_and_leaves_no_data(request, run):
     ran = request.getfixturevalue(run)
     assert ran.code == 0 and "Traceback" not in ran.log, ran.log[-1500:]

@@ -160,7 +160,7 @@ def test_the_midline_follows_the_slice_and_the_ruler_sets_the_shift():
 
     def type3mm(dialog):
         dialog.findChild(qt.QDoubleSpinBox).value = 3
-        dialog.accept()
+        dialog.findChild(qt.QDialogButtonBox).button(qt.QDialogButtonBox.Ok).click()
 
     with answering(type3mm):
         press(page.typeButton)

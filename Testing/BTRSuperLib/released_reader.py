@@ -24,9 +24,10 @@ def work(logic, images, truth, folder):
     """Leaves overrides, a moved ruler, typed text and a conflict; and what the reader saw, in seen.json."""
     from BTRSuperLib import Geometry
 
-    volumes = {"t1": images["t1"], "t1c": images["t1c"], "mask": withBalls(truth)}
-    nodes = {name: Geometry.addVolume(logic.scene, volume, f"Zoë {name}") for name, volume in volumes.items()}
-    case = logic.analyze(**nodes, patient={"age": 61})
+    nodes = {name: Geometry.addVolume(logic.scene, images[name], f"Zoë {name}") for name in ("t1", "t1c")}
+    mask = logic.scene.AddNewNodeByClass("vtkMRMLLabelMapVolumeNode", "Zoë mask")
+    Geometry.fillVolume(mask, withBalls(truth))
+    case = logic.analyze(**nodes, mask=mask, patient={"age": 61})
     case.override({"F16": "yes", "F1": "parietal", "enlarged": "yes"})
     case.text = case.text.replace("leftward midline shift", "leftward subfalcine shift") + f"\n{TYPED}"
     start = case.result.midline.ruler[0]

@@ -15,9 +15,11 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Panel/MidlineTab.py
   BTRSuperLib/Panel/ResultTabs.py
   BTRSuperLib/Panel/Rewording.py
+  BTRSuperLib/Panel/SetAside.py
   BTRSuperLib/Panel/SettingsBox.py
   BTRSuperLib/Panel/Shell.py
   BTRSuperLib/Panel/ShiftPlot.py
+  BTRSuperLib/Panel/ValuesDialog.py
   BTRSuperLib/Panel/Widgets.py
   BTRSuperLib/Panel/__init__.py
   BTRSuperLib/ReaderStudy/CaseNodes.py
@@ -36,7 +38,6 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/ReaderStudy/__init__.py
   BTRSuperLib/Scene/Case.py
   BTRSuperLib/Scene/Cases.py
-  BTRSuperLib/Scene/Draft.py
   BTRSuperLib/Scene/Fingerprints.py
   BTRSuperLib/Scene/Geometry.py
   BTRSuperLib/Scene/Inputs.py
@@ -61,6 +62,7 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Worker/Errors.py
   BTRSuperLib/Worker/Export.py
   BTRSuperLib/Worker/Job.py
+  BTRSuperLib/Worker/Measurements.py
   BTRSuperLib/Worker/Process.py
   BTRSuperLib/Worker/Running.py
   BTRSuperLib/Worker/__init__.py
@@ -85,6 +87,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/apps/worker/__init__.py
   btrsuper/apps/worker/exchange.py
   btrsuper/apps/worker/jobs.py
+  btrsuper/apps/worker/keeping.py
   btrsuper/apps/worker/messages.py
   btrsuper/apps/worker/receiving.py
   btrsuper/apps/worker/server.py

@@ -1,12 +1,15 @@
 import subprocess
 import sys
 import tempfile
+import threading
+import weakref
 from pathlib import Path
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
 
-from btrsuper.apps.worker import exchange, messages
+from btrsuper.apps.worker import exchange, keeping, messages
 from btrsuper.apps.worker import jobs as worker_jobs
 from btrsuper.apps.worker import server as worker
 from btrsuper.apps.worker.messages import (
@@ -89,6 +92,27 @@ def test_a_job_is_answered_with_the_result_and_its_midlines(client, job):
     with np.load(request.folder / exchange.MIDLINES) as midlines:
         largest = np.abs(midlines["shift_mm"][midlines["measured"]]).max()
     assert largest == pytest.approx(midline.maximum.shift_mm, abs=0.06)
+
+
+def test_the_head_is_kept_only_for_the_very_same_scans(client, job):
+    changed, placed = job.t1.array.copy(), np.eye(4)
+    changed[90, 100, 80] += 1
+    placed[0, 3] = 0.01
+    first = client.ask(job())[1]
+    assert client.ask(job()) == ([Step.READ, Step.REGISTER, Step.MEASURE], first)
+    for image in (job.t1.with_array(changed), job.t1.with_array(changed).moved(placed)):
+        assert Step.ALIGN in client.ask(job(image))[0]
+
+
+def test_an_idle_worker_forgets_the_study(monkeypatch, job):
+    worker.answer(messages.Segmenting(**job().model_dump(exclude={"job", "earlier"})), lambda step: None)
+    (examination,) = map(weakref.ref, keeping._kept.values())
+    monkeypatch.setattr(worker, "IDLE_S", 0)
+    monkeypatch.setattr(worker, "KEEPING_S", 0)
+    waiting = SimpleQueue()
+    threading.Timer(0.2, waiting.put, [None]).start()
+    worker._next(waiting)
+    assert examination() is None
 
 
 @pytest.mark.parametrize("line", ["not JSON", "[1]", '{"job": "measure"}', '{"job": "dance", "folder": ""}'])

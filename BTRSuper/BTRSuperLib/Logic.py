@@ -16,19 +16,18 @@ from btrsuper.apps.worker.messages import Done, Measured, Request, Segmented, Se
 from btrsuper.errors import InputError
 from btrsuper.language.llm.client import Server
 from btrsuper.language.llm.drafting import Draft
+from btrsuper.language.wording import with_llm
 from btrsuper.outputs import folder as documents
-from btrsuper.schema.result import Patient, Result
+from btrsuper.schema.result import Patient
 from btrsuper.schema.terms import SCANS, Sequence
-from btrsuper.workflow.corrections import override
-from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Midline, Origins, Outputs, Segments, Studies, Views
+from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Origins, Segments, Studies, Views
 from BTRSuperLib.Scene.Case import Case
 from BTRSuperLib.Scene.Cases import Cases
-from BTRSuperLib.Scene.Fingerprints import Prints
 from BTRSuperLib.Scene.Inputs import Inputs
 from BTRSuperLib.Scene.Nodes import Node
 from BTRSuperLib.Scene.Staleness import Staleness
 from BTRSuperLib.Scene.State import State
-from BTRSuperLib.Worker import Export, Running
+from BTRSuperLib.Worker import Export, Measurements, Running
 from BTRSuperLib.Worker.Errors import Cancelled
 from BTRSuperLib.Worker.Job import Job, removeAbandoned
 from BTRSuperLib.Worker.Running import OnDone, OnProgress, Worker
@@ -43,7 +42,7 @@ class BTRSuperLogic:
     >>> logic = BTRSuperLogic()
     >>> case = logic.analyze(t1=getNode("t1"), t1c=getNode("t1c"), t2=getNode("t2"), flair=getNode("flair"))
     >>> case.result.midline.shift_mm, case.segmentation, case.vasari
-    >>> case.override({"F16": "no"})
+    >>> case.override({"F16": "no", "lesion1.ap_mm": 42})
     >>> logic.update(case)  # after an edit of case.segmentation
     >>> logic.export(case, "out")
 
@@ -97,11 +96,13 @@ class BTRSuperLogic:
             study = SentStudy(
                 images=job.images(images), mask=sent, patient=about, stated=stated, options=self.worker.options
             )
-            return (messages.Measuring if measure else messages.Segmenting)(folder=job.folder, study=study)
+            if not measure:
+                return messages.Segmenting(folder=job.folder, study=study)
+            return _measuring(job, study, earlier)
 
         def finish(job: Job, found: Segmented | Measured) -> Case:
             self._checkPresent(*images.values(), mask)
-            named = stated.model_copy(update={"segmentation_file": stated.segmentation_file or found.weights})
+            named = stated.model_copy(update={"made_by": found.made_by})
             facts: dict[str, Any] = {
                 "patient": about,
                 "stated": named,
@@ -120,7 +121,7 @@ class BTRSuperLogic:
                 case.store(**facts, segmented=Masks.fingerprints(node))
                 case.align(found.motions, afresh=True)
                 if isinstance(found, Measured):
-                    self._takeMeasurements(case, job, found, case.state.segmented)
+                    Measurements.take(case, job.folder, found.result, case.state.segmented)
                 if measure and draft:
                     case.draftFindings()
             self.cases.synchronise()
@@ -129,7 +130,7 @@ class BTRSuperLogic:
         return self._run(prepare, finish, onDone, onProgress)
 
     def update(self, case: Case, *, onDone: OnDone = None, onProgress: OnProgress = None) -> Case | None:
-        """Measure the case's segmentation as it now is. The registration is reused unless the images have moved."""
+        """Measure the case's segmentation as it now is. Its lesions keep their ids, and the reader's edits."""
         self._checkPresent(case.node)
         if case.outOfDate is Staleness.REPLACED:
             raise InputError(Staleness.REPLACED.value)
@@ -138,14 +139,14 @@ class BTRSuperLogic:
         moved = not Fingerprints.same(images, case.state.images)
 
         def prepare(job: Job) -> Request:
-            return messages.Measuring(folder=job.folder, study=self._sent(job, case))
+            return _measuring(job, job.study(case, self.worker.options), case)
 
         def finish(job: Job, measured: Measured) -> Case:
             self._checkPresent(case.node, case.segmentation or False)
             with case.writing():
                 case.store(images=images, given=given)
                 case.align(measured.motions, afresh=moved)
-                self._takeMeasurements(case, job, measured, segments)
+                Measurements.take(case, job.folder, measured.result, segments)
             self.cases.synchronise()
             return case
 
@@ -156,16 +157,17 @@ class BTRSuperLogic:
     ) -> Path | None:
         """Write what `btrsuper analyze` writes, with the reader's edits. Results that are out of date are refused."""
         self._checkPresent(case.node)
-        folder, result, document = Path(folder).expanduser(), case.currentResult(), case.reportText()
-        rewritten = case.text if case.rewritten else None
+        folder, result = Path(folder).expanduser(), case.currentResult()
         files = map(Origins.fileOf, filter(None, (*case.inputs.images.values(), case.inputs.mask)))
-        documents.check_destination(folder, [path for path in files if path and path.exists()])
+        documents.refuse_inputs(folder, [path for path in files if path and path.exists()])
+        Export.refuseReadersWork(folder)
 
         def prepare(job: Job) -> Request:
-            return messages.Exporting(folder=job.folder, study=self._sent(job, case), result=result)
+            study = job.study(case, self.worker.options)
+            return messages.Exporting(folder=job.folder, study=study, report=job.earlier(case, result))
 
         def finish(job: Job, done: Done) -> Path:
-            Export.publish(job.folder / exchange.OUTPUTS, folder, document, rewritten)
+            Export.publish(job.folder / exchange.OUTPUTS, folder)
             return folder
 
         return self._run(prepare, finish, onDone, onProgress)
@@ -175,25 +177,23 @@ class BTRSuperLogic:
     ) -> Path | None:
         """Write a DICOM Segmentation and Structured Report that refer to the series that the DICOM module loaded."""
         self._checkPresent(case.node)
-        folder, result, document = Path(folder).expanduser(), case.currentResult(), case.reportText()
+        folder, result = Path(folder).expanduser(), case.currentResult()
         if not (files := Origins.dicomFiles(case.inputs.reference)):
             name = case.inputs.reference.GetName()
             raise InputError(f"“{name}” is not in the DICOM database; load the study with the DICOM module.")
         documents.check_dicom_destination(folder)
 
         def prepare(job: Job) -> Request:
-            study, regularised = self._sent(job, case), Origins.isRegularised(case.inputs.reference)
             return messages.ExportingDicom(
                 folder=job.folder,
-                study=study,
-                result=result,
-                findings=document,
+                study=job.study(case, self.worker.options),
+                report=job.earlier(case, result),
                 series=tuple(files),
-                regularised=regularised,
+                regularised=Origins.isRegularised(case.inputs.reference),
             )
 
         def finish(job: Job, done: Done) -> Path:
-            Export.copyAll(job.folder / exchange.DICOM, folder)
+            Export.publishDicom(job.folder / exchange.DICOM, folder)
             return folder
 
         return self._run(prepare, finish, onDone, onProgress)
@@ -226,7 +226,7 @@ class BTRSuperLogic:
         Otherwise they are the built-in draft; or, if the reader has typed in them, they stay as they are.
         """
         self._checkPresent(case.node)
-        result, text = case.currentResult(), case.text
+        result = case.currentResult()
 
         def prepare(job: Job) -> Request:
             file = Path(examples) if examples else None
@@ -234,13 +234,15 @@ class BTRSuperLogic:
 
         def finish(job: Job, answer: Worded) -> Draft:
             self._checkPresent(case.node)
-            if case.outOfDate or (case.result, case.text) != (result, text):
+            if case.outOfDate or case.result != result:
                 raise Cancelled("The results or the Findings were changed meanwhile, so the new draft was dropped.")
             worded = answer.draft
-            if worded.source != "llm" and case.rewritten:
-                return replace(worded, notice=f"The Findings are unchanged: {worded.notice.partition(': ')[2]}")
-            case.draftFindings(afresh=True)
-            case.text = worded.text
+            if worded.source == "llm":
+                case.show(with_llm(result, worded.text, server.model))
+            elif case.rewritten:
+                return replace(worded, notice=f"The Findings are unchanged: {worded.reason}.")
+            else:
+                case.draftFindings()
             return worded
 
         return self._run(prepare, finish, onDone, onProgress)
@@ -261,50 +263,14 @@ class BTRSuperLogic:
     ) -> T | None:
         return Running.run(self.scene, self.worker, prepare, finish, onDone, onProgress)
 
-    def _sent(self, job: Job, case: Case) -> SentStudy:
-        state, images = case.state, case.inputs.images
-        if Fingerprints.same(Fingerprints.ofImages(images), state.registered) and (
-            stored := Outputs.content(case.registration)
-        ):
-            (job.folder / exchange.REGISTRATION).write_bytes(stored)
-        return SentStudy(
-            images=job.images(images),
-            mask=job.mask(case.segmentation, state.scheme),
-            patient=state.patient,
-            stated=state.stated.model_copy(update={"segmentation_edited": case.segmentationEdited}),
-            options=self.worker.options,
-        )
-
-    def _takeMeasurements(self, case: Case, job: Job, measured: Measured, segments: Prints) -> None:
-        moved = not Fingerprints.same(case.state.images, case.state.registered)
-        result, case.dropped = _withOverrides(measured.result, case.result, moved)
-        case.store(measured=segments, registered=case.state.images)
-        Outputs.hold(case.output("registration"), (job.folder / exchange.REGISTRATION).read_bytes())
-        midlines = None
-        if (job.folder / exchange.MIDLINES).exists():
-            with np.load(job.folder / exchange.MIDLINES) as saved:
-                midlines = dict(saved)
-        Midline.showSurfaces(case.output, midlines)
-        Midline.showProfile(case.output, result)
-        Segments.codeCore(case.segmentation, result.volumes_ml)
-        case.show(result)
-
     def _checkPresent(self, *nodes: Node) -> None:
         if any(node is not None and not (node and self.scene.IsNodePresent(node)) for node in nodes):
             raise Cancelled("Part of the study has been removed from the scene, so nothing was changed.")
 
 
-def _withOverrides(result: Result, earlier: Result | None, moved: bool) -> tuple[Result, list[str]]:
-    """The new result with the reader's overrides, and the keys of those that no longer have anything to apply to."""
-    overrides = dict(earlier.overrides) if earlier else {}
-    dropped = ["ruler"] if moved and overrides.pop("ruler", None) else []
-    together: dict[str, Any] = {key: overrides.pop(key) for key in ("shift_mm", "direction") if key in overrides}
-    for changes in [together] + [{key: value} for key, value in overrides.items()]:
-        try:
-            result = override(result, changes)
-        except InputError:
-            dropped += changes
-    return result, dropped
+def _measuring(job: Job, study: SentStudy, case: Case | None) -> Request:
+    earlier = job.earlier(case, case.result) if case and case.result else None
+    return messages.Measuring(folder=job.folder, study=study, earlier=earlier)
 
 
 def _stated(inputs: Inputs, name: str) -> Stated:
@@ -312,7 +278,6 @@ def _stated(inputs: Inputs, name: str) -> Stated:
         study=name,
         series={scan: node.GetName() for scan, node in inputs.images.items()},
         segmentation="mask" if inputs.mask else "model",
-        segmentation_file=inputs.mask.GetName() if inputs.mask else None,
         synthetic=Origins.isSynthetic(inputs.reference),
     )
 

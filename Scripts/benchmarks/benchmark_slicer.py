@@ -45,15 +45,12 @@ def time_engine(study: Path, repeats: int) -> tuple[dict[str, str], list[float]]
     """Warm, on images that are already in memory, and writing nothing: the least that a click could take."""
     from btrsuper import runtime
     from btrsuper.formats.study import find_sequences, read_study
-    from btrsuper.schema.result import Patient
-    from btrsuper.workflow import analysis
+    from btrsuper.workflow.examination import Examination
 
     runtime.tune_process()
     paths = find_sequences(study)
     images = read_study(paths)
-    times = [
-        timed(lambda: analysis.run(images, Patient(age=None), None, "auto", lambda _: None)) for _ in range(repeats + 1)
-    ]
+    times = [timed(lambda: Examination(images).analysis()) for _ in range(repeats + 1)]
     return {name.value: str(Path(path).resolve()) for name, path in paths.items()}, times[1:]
 
 

@@ -48,7 +48,6 @@ def test_a_t2_alone_stays_undivided_through_an_update_and_goes_back_as_dicom(log
     assert logic.update(case).result == first
     assert (first.dominant.side, first.volumes_ml.enhancing, first.vasari["F5"].reason) == ("right", None, "no T1c")
     assert Tables.lesionRows(first)[0]["Core (mL)"] == "not assessed" and "no T1c" in Descriptions.totals(first)
-    assert "Enhancing not assessed" in Descriptions.lesionDetails(first.dominant)[0]
 
     case.text += " Seen by Dr Żółć."
     folder = logic.exportDicom(case, tmp_path / "pacs")

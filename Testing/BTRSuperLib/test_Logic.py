@@ -9,7 +9,8 @@ pytest.importorskip("slicer_core", reason="slicer-core is not installed")
 import vtk
 
 import slicer
-from btrsuper.errors import InputError
+from btrsuper.errors import Code, InputError
+from btrsuper.files import LOCK
 from btrsuper.imaging.volume import Volume, transform
 from btrsuper.language.drafting import draft_findings
 from btrsuper.outputs import folder as documents
@@ -120,7 +121,7 @@ def test_the_readers_edits_survive_an_update_a_saved_scene_and_an_export(newLogi
     edit(case, withoutOedema)
     steps = []
     logic.update(case, onProgress=steps.append)
-    assert steps == [Step.READ, Step.MEASURE] and not case.vasari.GetName().endswith("(out of date)")
+    assert steps == [Step.READ, Step.REGISTER, Step.MEASURE] and not case.vasari.GetName().endswith("(out of date)")
     assert case.result.volumes_ml.edema == 0 < automatic.volumes_ml.edema and case.result.provenance.segmentation_edited
     assert case.result.overrides.keys() == {"F16", "ruler"}
     assert case.text == f"{draft_findings(case.result)}\nSeen by Dr <i>Müller</i> & team."
@@ -130,8 +131,9 @@ def test_the_readers_edits_survive_an_update_a_saved_scene_and_an_export(newLogi
     assert logic.scene.ReadFromMRB(str(tmp_path / "scene.mrb"))
     (reopened,) = logic.cases
     assert (reopened.result, reopened.text, reopened.outOfDate) == (case.result, case.text, None)
+    steps.clear()
     out = logic.export(reopened, tmp_path / "out", onProgress=steps.append)
-    assert Step.REGISTER not in steps and {path.name for path in out.iterdir()} == set(documents.OUTPUTS)
+    assert Step.REGISTER not in steps and {path.name for path in out.iterdir()} - {LOCK} == set(documents.OUTPUTS)
     assert Result.load(out) == case.result
     assert (out / "findings.txt").read_text(encoding="utf-8") == case.reportText()
     page = (out / "report.html").read_text(encoding="utf-8")
@@ -154,7 +156,49 @@ def test_the_readers_edits_survive_an_update_a_saved_scene_and_an_export(newLogi
     reopened.override({"F1": "parietal"})
     edit(reopened, np.zeros_like)
     logic.update(reopened)
-    assert (reopened.result.lesions, reopened.dropped) == ([], ["F1"]) and "Müller" in reopened.text
+    assert (reopened.result.lesions, reopened.result.set_aside["lesion1.F1"]) == (
+        [],
+        "parietal",
+    ) and "Müller" in reopened.text
+
+
+def test_the_findings_node_is_a_view_of_the_results_text(logic, phantom):
+    case = logic.analyze(**load(logic, phantom))
+    drafted = case.text
+    case.findings.SetText(f"{drafted}\nTyped in the Texts module.")
+    assert case.result.wording.text == f"{drafted}\nTyped in the Texts module."
+    case.override({"F16": "yes"})
+    text = case.findings.GetText()
+    assert "There is haemorrhage." in text and text.endswith("module.") and text == case.result.text
+
+    case.findings.SetText("")  # as when its file has been lost
+    logic.cases.synchronise()
+    assert case.findings.GetText() == text
+    logic.scene.RemoveNode(case.findings)
+    assert case.text == text and text in case.reportText()
+    assert case.draftFindings(afresh=True) == str(draft_findings(case.result)) and not case.result.wording
+
+
+def test_an_export_never_replaces_a_readers_work(logic, phantom, tmp_path):
+    case = logic.analyze(**load(logic, phantom))
+    out = logic.export(case, tmp_path / "out")
+    written = {path: path.read_bytes() for path in out.iterdir()}
+    mask = nibabel.load(out / "segmentation.nii.gz")
+    painted = nibabel.Nifti1Image(withoutOedema(np.asarray(mask.dataobj)), mask.affine)
+    typing = lambda: (out / "findings.txt").write_bytes(written[out / "findings.txt"] + b"Typed here.")  # noqa: E731
+    for work in (typing, lambda: nibabel.save(painted, out / "segmentation.nii.gz")):
+        errors = []
+        logic.export(case, out, onDone=lambda _, error: errors.append(error))  # noqa: B023
+        work()  # while the job runs
+        left = {path: path.read_bytes() for path in out.iterdir()}
+        logic.worker.wait()
+        with pytest.raises(InputError, match="reader's edits"):
+            logic.export(case, out)
+        assert errors[0].code is Code.READERS_WORK and left == {path: path.read_bytes() for path in out.iterdir()}
+        for path, content in written.items():
+            path.write_bytes(content)
+    case.override({"F16": "yes"})
+    assert Result.load(logic.export(case, out)).overrides == {"F16": "yes"}
 
 
 def test_parent_transforms_decide_the_side_and_moving_the_images_is_noticed(logic, phantom):
@@ -172,7 +216,8 @@ def test_parent_transforms_decide_the_side_and_moving_the_images_is_noticed(logi
     assert case.outOfDate is Staleness.MOVED
     logic.update(case)
     assert (case.result.lesions[0].side, case.result.midline.direction) == ("right", "leftward")
-    assert (case.result.overrides, case.dropped, case.outOfDate) == ({"F18": "no"}, ["ruler"], None)
+    assert (case.result.dominant.id, case.result.overrides["F18"], case.outOfDate) == (1, "no", None)
+    assert np.allclose(Ruler.ends(case.ruler), [[0, 20, 10], [-5, 20, 10]], atol=0.1)
 
     placeUnder(logic, nodes.values(), offset)  # and the segmentation stays behind
     with pytest.raises(InputError, match="Analyse again"):

@@ -4,13 +4,16 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 pytest.importorskip("slicer_core", reason="slicer-core is not installed")
 
 from btrsuper.errors import InputError
+from btrsuper.schema.result import Result
 from BTRSuperLib.Scene.Nodes import nodesOfClass
 from BTRSuperLib.Scene.State import FORMAT_ATTRIBUTE, PARAMETER
+from painting import repaint
 
 
 @pytest.fixture(scope="module")
@@ -31,13 +34,13 @@ def opened(newLogic, scene):
     return logic
 
 
-def within(old, new):
-    """Whether all that the release stored is still there."""
-    if isinstance(old, dict):
-        return all(key == "format" or within(value, new[key]) for key, value in old.items())
-    if isinstance(old, list):
-        return len(old) == len(new) and all(map(within, old, new))
-    return old == new
+def values(result):
+    """What the reader saw of a result, in fields that every format has."""
+    lesions = [[lesion[key] for key in ("side", "location", "size_mm", "volumes_ml")] for lesion in result["lesions"]]
+    vasari = {key: (row["value"], row["status"]) for key, row in result["vasari"].items()}
+    del vasari["F3"]  # which today is withheld once the reader has put the lesion elsewhere
+    midline = [result["midline"][key] for key in ("shift_mm", "direction", "ruler", "status")]
+    return result["overrides"], result["patient"], lesions, vasari, midline, result["ventricles"]["enlarged"]
 
 
 def test_the_releases_scene_opens_whole_and_again_once_it_is_saved(newLogic, released, tmp_path):
@@ -46,12 +49,29 @@ def test_the_releases_scene_opens_whole_and_again_once_it_is_saved(newLogic, rel
         logic = opened(newLogic, path)
         (case,) = logic.cases
         assert (case.name, case.text, case.outOfDate, logic.cases.unreadable) == (seen["name"], seen["text"], None, [])
-        assert within(seen["result"], case.result.model_dump(mode="json")) and len(case.result.lesions) == 3
-        assert [[one.was.text, one.now.text] for one in case.draft.conflicts] == [seen["conflict"]]
+        assert values(seen["result"]) == values(case.result.model_dump(mode="json"))
+        assert [lesion.id for lesion in case.result.lesions] == [1, 2, 3] and case.findings.GetText() == case.text
+        assert [[one.was.text, one.now.text] for one in case.conflicts] == [seen["conflict"]]
         assert case.node.GetParameterNames() == (PARAMETER,) and not case.segmentationEdited
         with pytest.raises(InputError, match="rewrote"):
             case.reportText()
         assert logic.scene.WriteToMRB(str(tmp_path / "again.mrb"))
+
+
+def test_the_releases_scene_is_updated_and_exported_with_its_edits(newLogic, released, tmp_path):
+    logic = opened(newLogic, released[0])
+    (case,) = logic.cases
+    case.settleConflicts(insert=False)
+    assert Result.load(logic.export(case, tmp_path / "out")) == case.result
+    repaint(
+        case,
+        lambda labels, points: np.where(
+            np.linalg.norm(points - (32, 22, 26), axis=-1) < 6, 3, labels * (points[..., 0] < 0)
+        ),
+    )
+    logic.update(case)
+    assert [lesion.id for lesion in case.result.lesions] == [2, 3, 1] and case.text.endswith(released[1]["text"][-40:])
+    assert case.result.lesion(1).location == "parietal" and case.result.midline.shift_mm == 12
 
 
 @pytest.mark.parametrize("fault", ["newer scene", "newer result", "damaged"])

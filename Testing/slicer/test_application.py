@@ -80,6 +80,11 @@ def wording(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def lesions(tmp_path_factory):
+    return Run(tmp_path_factory.mktemp("lesions"), "lesions", *FROM_SOURCE)
+
+
+@pytest.fixture(scope="module")
 def scenes(tmp_path_factory, release, synthetic):
     folder, modules = tmp_path_factory.mktemp("scenes"), ("--additional-module-paths", str(release.modules))
     Run(folder, "scenes", *modules, only=["saveInTheRelease"], synthetic=str(synthetic)).check("saveInTheRelease")
@@ -106,6 +111,11 @@ def test_wording(wording, scenario):
     wording.check(scenario)
 
 
+@pytest.mark.parametrize("scenario", scenarios("lesions"))
+def test_lesions(lesions, scenario):
+    lesions.check(scenario)
+
+
 @pytest.mark.parametrize("scenario", scenarios("scenes"))
 def test_scenes(scenes, scenario):
     scenes.check(scenario)
@@ -115,7 +125,7 @@ def test_no_key_is_printed(wording):
     assert wording.outcomes and KEY not in wording.log
 
 
-@pytest.mark.parametrize("run", ["window", "console", "hospital", "wording", "scenes"])
+@pytest.mark.parametrize("run", ["window", "console", "hospital", "wording", "lesions", "scenes"])
 def test_slicer_exits_cleanly_and_leaves_no_data(request, run):
     ran = request.getfixturevalue(run)
     assert ran.code == 0 and "Traceback" not in ran.log, ran.log[-1500:]

@@ -6,16 +6,16 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from btrsuper.findings.declaration import Finding
+from btrsuper.findings.edit_keys import EditKey
 from btrsuper.findings.phrases import Sentence
+from btrsuper.findings.registry import BY_KEY
 from btrsuper.outputs.tables import value_text
 from btrsuper.schema.finding import Feature
-from btrsuper.schema.lesion import Lesion
 from btrsuper.schema.result import Result
-from btrsuper.schema.terms import Status
-from btrsuper.schema.vasari import FEATURES, NO, YES
-from BTRSuperLib.Scene.Tables import millilitres
+from btrsuper.schema.vasari import NO, YES
 
-_POINTS = {"ruler", "point", "centre", "longest_ends", "perpendicular_ends"}
+_LEFT_OUT = {"findings", "ruler", "point", "centre", "longest_ends", "perpendicular_ends"}
 _UNITS = {"mm": "mm", "ml": "mL", "percent": "%"}
 _ACRONYMS = {"ap": "AP", "tv": "TV", "cc": "CC", "rano": "RANO", "edema": "oedema"}
 
@@ -24,32 +24,37 @@ def basis(sentence: Sentence, result: Result) -> list[str]:
     """The measurements behind a sentence, one to a line."""
     lines = []
     for source, value in sentence.measurements(result).items():
-        *path, last = source.split(".")
+        path = source.split(".")
+        if path[0] == "lesions" and path[1:]:
+            path = [f"lesion {(result.lesions or [])[int(path[1])].id}", *path[2:]]
+        *owner, last = path
         if isinstance(value, Feature):
             numbers = f"; {described(value.measurements)}" if value.measurements else ""
             shown = f"{value_text(value)} ({value.status})" if value.value is not None else value.status
-            lines.append(f"{last} {FEATURES[last].name}: {shown}{numbers}")
-        elif last not in _POINTS and value not in (None, []):
-            owner = f"lesion {int(path[1]) + 1}" if path[:1] == ["lesions"] and path[1:] else " ".join(path)
-            label = f"lesion {int(last) + 1}" if last.isdigit() else f"{owner} {_label(last)}".strip()
+            lines.append(f"{named(BY_KEY[last])}: {shown}{numbers}")
+        elif last not in _LEFT_OUT and value not in (None, []):
+            label = " ".join([*owner, _label(last)])
             lines.append(f"{label[0].upper()}{label[1:]}: {described(value)}")
     return lines
 
 
-def lesionDetails(lesion: Lesion) -> list[str]:
-    """What the table has no room for, one to a line."""
-    volumes = lesion.volumes_ml
-    parts = (volumes.enhancing, volumes.enclosed_necrosis, volumes.non_enhancing, volumes.edema)
-    enhancing, necrosis, solid, edema = (millilitres(part, " mL") for part in parts)
-    reach = [f"{part.side} {part.name} {part.volume_ml:.1f} mL" for part in (*lesion.lobes, *lesion.deep_structures)]
-    lines = [
-        f"Enhancing {enhancing}, enclosed necrosis {necrosis}, non-enhancing {solid}, T2/FLAIR hyperintensity {edema}.",
-        f"By the atlas: {', '.join(reach)}." if reach else "",
-        f"Satellites: {Status.NOT_ASSESSED if lesion.satellites is None else lesion.satellites}."
-        + " *Not measurable by RANO." * (lesion.rano_measurable is False),
-        f"{lesion.status.capitalize()}: {lesion.reason}." if lesion.reason else "",
-    ]
-    return [line for line in lines if line]
+def named(finding: Finding) -> str:
+    return f"{finding.key} {finding.title}" if finding.in_vasari else finding.title
+
+
+def edit(key: str, value: Any) -> str:
+    """One of the reader's edits, such as: Lesion 3, F2 Side of the epicentre: left."""
+    parsed = EditKey.parse(key)
+    shown = f"{described(value)} {parsed.finding.unit}".strip() if parsed.name in BY_KEY else f"your {parsed.name}"
+    text = f"{named(parsed.finding)}: {shown}"
+    return text if parsed.lesion is None else f"Lesion {parsed.lesion}, {text}"
+
+
+def ventricles(result: Result) -> str:
+    found = result.ventricles
+    if found.left_ml is None or found.right_ml is None:
+        return f"Not assessed: {found.reason}." if found.reason else ""
+    return f"Lateral ventricles: left {found.left_ml:.1f} mL, right {found.right_ml:.1f} mL."
 
 
 def totals(result: Result) -> str:
@@ -67,7 +72,7 @@ def totals(result: Result) -> str:
 
 
 def described(value: Any) -> str:
-    """Any part of a result in plain words, without its coordinates."""
+    """Any part of a result in plain words, without its coordinates or a lesion's table."""
     value = to_jsonable_python(value, exclude_none=True)
     if isinstance(value, Mapping):
         return ", ".join(_fields(value))
@@ -80,11 +85,11 @@ def described(value: Any) -> str:
 
 def _fields(record: Mapping[str, Any]) -> Iterator[str]:
     for key, value in record.items():
-        if key not in _POINTS and value != []:
+        if key not in _LEFT_OUT and value != []:
             text = f"({described(value)})" if isinstance(value, Mapping | list) else described(value)
             name, _, unit = key.rpartition("_")
             if unit in _UNITS and isinstance(value, float):
-                yield f"{_label(name)} {text}{' ' * (unit != 'percent')}{_UNITS[unit]}"
+                yield f"{_label(name)} {text}%" if unit == "percent" else f"{_label(name)} {text} {_UNITS[unit]}"
             else:
                 yield text if key in ("name", "side", "horn") else f"{_label(key)} {text}"
 

@@ -1,17 +1,20 @@
-"""A table of values that the reader can see in the image and override."""
+"""A table of findings, of the study or of one lesion, that the reader can see in the image and override."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 import qt
 
-from btrsuper.findings.editing import LONGEST_DIAMETER_MM
+from btrsuper.findings.declaration import Finding
+from btrsuper.findings.edit_keys import EditKey
+from btrsuper.findings.subject import Subject
+from btrsuper.findings.values import Number, SomeOf
 from btrsuper.outputs.tables import value_text
 from btrsuper.schema.finding import Feature
 from btrsuper.schema.terms import Status
-from btrsuper.schema.vasari import NONE, Definition
-from BTRSuperLib.Panel import Descriptions, Widgets
+from btrsuper.schema.vasari import NONE
+from BTRSuperLib.Panel import Descriptions, ValuesDialog, Widgets
 
 NAME, VALUE, STATUS = range(3)
 RESTORE = "Restore the automatic value"
@@ -19,21 +22,19 @@ HINT = "Click a row to see it in the image, and a value to change or confirm it.
 _TONES = {Status.EDITED: "note", Status.ESTIMATED: "warning"}
 _UNCONFIRMED = "An estimate stays out of the Findings until you confirm it by choosing its value."
 
+OnOverride = Callable[[dict[str, Any]], None]
+OnShow = Callable[[Finding, Subject], None]
+
 
 class FeatureTable:
     """Values are chosen from menus, which unlike combo boxes do not change as the wheel scrolls past them."""
 
-    def __init__(
-        self,
-        definitions: Mapping[str, Definition],
-        onOverride: Callable[[dict[str, Any]], None],
-        onShow: Callable[[str, Feature], None],
-    ) -> None:
-        self._definitions, self._onOverride, self._onShow = definitions, onOverride, onShow
-        self._features: Mapping[str, Feature] = {}
-        self._automatic: Mapping[str, Feature] = {}
-        self.keys = list(definitions)
-        self.table, self.details = Widgets.table(("Feature", "Value", "Status")), Widgets.Details(HINT, 3)
+    def __init__(self, findings: Iterable[Finding], onOverride: OnOverride, onShow: OnShow, lines: int = 3) -> None:
+        self._findings, self._onOverride, self._onShow = list(findings), onOverride, onShow
+        self._subject: Subject | None = None
+        self._features: dict[Finding, Feature] = {}
+        self.keys = [finding.key for finding in self._findings]
+        self.table, self.details = Widgets.table(("Feature", "Value", "Status")), Widgets.Details(HINT, lines)
         self.table.rowCount, self.table.minimumHeight = len(self.keys), 130
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(NAME, qt.QHeaderView.Stretch)
@@ -43,76 +44,94 @@ class FeatureTable:
         self.table.connect("cellClicked(int,int)", self._clicked)
         self.table.connect("itemSelectionChanged()", self._describe)
         self.menu = qt.QMenu(self.table)
-        self.widget = Widgets.column((self.table, 1), self.details.widget, margin=4)
+        self.widget = Widgets.column((self.table, 1), self.details.widget)
 
-    def show(self, features: Mapping[str, Feature], automatic: Mapping[str, Feature]) -> None:
-        for index, key in enumerate(self.keys):
-            feature, definition = features[key], self._definitions[key]
-            if feature == self._features.get(key):
-                continue
-            value = value_text(feature) + " mm" * (not definition.categories and feature.value is not None)
-            cells = (f"{key} {definition.name}" if key[0] == "F" else definition.name, f"{value or 'choose'} ▾")
-            for column, text in enumerate((*cells, feature.status.value)):
-                item, tone = Widgets.setCell(self.table, index, column, text), _TONES.get(feature.status)
-                marked = tone and column != NAME
-                item.setData(qt.Qt.BackgroundRole, qt.QColor(Widgets.TONES[str(tone)]) if marked else None)
-                item.setData(qt.Qt.ForegroundRole, qt.QColor(Widgets.INK) if marked else None)
-        self._features, self._automatic = features, automatic
+    def show(self, subject: Subject | None) -> None:
+        """A menu that is open is closed, since its choices were for what was on show before."""
+        if subject == self._subject:
+            return
+        self.menu.close()
+        features = {finding: finding.of(subject) for finding in self._findings} if subject else {}
+        for index, (finding, feature) in enumerate(features.items()):
+            if feature != self._features.get(finding):
+                self._fillRow(index, finding, feature)
+        ofLesion = subject and subject.index is not None and f"Lesion {subject.lesion.id}"
+        self.table.horizontalHeaderItem(NAME).setText(ofLesion or "Feature")
+        self._subject, self._features = subject, features
         self._describe()
 
+    def _fillRow(self, index: int, finding: Finding, feature: Feature) -> None:
+        value = "choose" if feature.value is None else f"{value_text(feature)} {finding.unit}".strip()
+        for column, text in enumerate((Descriptions.named(finding), f"{value} ▾", feature.status.value)):
+            item = Widgets.setCell(self.table, index, column, text)
+            tone = None if column == NAME else _TONES.get(feature.status)
+            item.setData(qt.Qt.BackgroundRole, qt.QColor(Widgets.TONES[tone]) if tone else None)
+            item.setData(qt.Qt.ForegroundRole, qt.QColor(Widgets.INK) if tone else None)
+
     def _clicked(self, index: int, column: int) -> None:
-        key = self.keys[index]
-        self._onShow(key, self._features[key])
+        if not (subject := self._subject):
+            return
+        self._onShow(self._findings[index], subject)
         if column == VALUE:
-            self._fillMenu(key)
+            self._fillMenu(self._findings[index], subject)
             corner = self.table.visualItemRect(self.table.item(index, column)).bottomLeft()
             self.menu.popup(self.table.viewport().mapToGlobal(corner))
 
-    def _fillMenu(self, key: str) -> None:
-        definition, feature = self._definitions[key], self._features[key]
+    def _fillMenu(self, finding: Finding, subject: Subject) -> None:
+        values, feature, key = finding.values, self._features[finding], _keyOf(finding, subject)
         chosen = feature.value if isinstance(feature.value, list) else [feature.value]
+
+        def setting(value: Any) -> Callable[[], None]:
+            return partial(self._onOverride, {str(key): value})
+
         self.menu.clear()
-        for term in definition.categories:
-            value: Any = term
-            if definition.several and term != NONE:
-                value = [
-                    other for other in definition.categories if other != NONE and (other in chosen) != (other == term)
-                ]
-            action = self._addAction(term, partial(self._onOverride, {key: value}))
-            action.checkable, action.checked = True, term in chosen
-        if not definition.categories:
-            self._addAction("Enter a length…", partial(self._askLength, key))
+        if isinstance(values, Number):
+            self._addAction("Enter a value…", partial(self._askNumber, finding, subject))
+        else:
+            for term in values.categories:
+                value: Any = term
+                if isinstance(values, SomeOf) and term != NONE:
+                    value = sorted({*map(str, filter(None, chosen))}.symmetric_difference({term}) - {NONE})
+                action = self._addAction(term, setting(value))
+                action.checkable, action.checked = True, term in chosen
         self.menu.addSeparator()
         if feature.status is Status.ESTIMATED:
-            self._addAction("Confirm the estimate", partial(self._onOverride, {key: feature.value}))
-        self._addAction(RESTORE, partial(self._onOverride, {key: None})).enabled = feature.status is Status.EDITED
+            self._addAction("Confirm the estimate", setting(feature.value))
+        self._addAction(RESTORE, setting(None)).enabled = str(key.plainest(subject.result)) in subject.result.overrides
 
     def _addAction(self, text: str, function: Callable[[], None]) -> Any:
         action = self.menu.addAction(text)
         action.connect("triggered()", lambda: function())
         return action
 
-    def _askLength(self, key: str) -> None:
-        dialog, features = qt.QInputDialog(self.table), self._features
-        dialog.windowTitle = "BTRSuper"
-        dialog.setInputMode(qt.QInputDialog.DoubleInput)
-        dialog.setLabelText(f"{self._definitions[key].name}, in millimetres")
-        dialog.setDoubleRange(0, LONGEST_DIAMETER_MM)
-        dialog.setDoubleDecimals(1)
-        dialog.setDoubleValue(features[key].value or 0)
-        if dialog.exec_() and features == self._features:
-            self._onOverride({key: dialog.doubleValue()})
-        dialog.deleteLater()
+    def _askNumber(self, finding: Finding, subject: Subject) -> None:
+        """With the numbers that may only make sense together with it, such as a lesion's three sizes."""
+        related = {
+            other: feature
+            for other, feature in self._features.items()
+            if other is finding
+            or (finding.settle and other.settle is finding.settle and isinstance(other.values, Number))
+        }
+        title = self.table.horizontalHeaderItem(NAME).text()
+        if (typed := ValuesDialog.ask(self.table, title, related, finding)) and subject == self._subject:
+            self._onOverride({str(_keyOf(one, subject)): value for one, value in typed.items()})
 
     def _describe(self) -> None:
         index = self.table.currentRow()
-        if index < 0 or not self._features:
+        if index < 0 or not self._subject:
             self.details.show("")
             return
-        key = self.keys[index]
-        feature, automatic = self._features[key], self._automatic[key]
+        finding = self._findings[index]
+        feature = self._features[finding]
         parts = [Descriptions.described(feature.measurements), feature.reason]
         if feature.status is Status.EDITED:
-            parts.append(f"set by you; automatic: {value_text(automatic) or Status.NOT_ASSESSED}")
+            automatic = value_text(finding.of(self._subject.automatic)) or Status.NOT_ASSESSED
+            parts.append(f"automatic: {automatic}" if feature.reason else f"set by you; automatic: {automatic}")
         sentences = [f"{part[0].upper()}{part[1:]}." for part in parts if part]
-        self.details.show(" ".join(sentences + [_UNCONFIRMED] * (feature.status is Status.ESTIMATED)))
+        if feature.status is Status.ESTIMATED:
+            sentences.append(_UNCONFIRMED)
+        self.details.show(" ".join(sentences))
+
+
+def _keyOf(finding: Finding, subject: Subject) -> EditKey:
+    return EditKey(finding.key, None if subject.index is None else subject.lesion.id)

@@ -2,9 +2,10 @@
 
 import qt
 
+from btrsuper.language.wording import sentence_at
+from btrsuper.schema.report import Conflict
 from BTRSuperLib.Panel import Descriptions, Widgets
 from BTRSuperLib.Scene.Case import Case
-from BTRSuperLib.Scene.Draft import Conflict
 
 HINT = "Click a sentence to see its measurements. What you type is kept when the draft changes."
 OWN_WORDS = "Your own words: BTRSuper does not change or check them."
@@ -29,7 +30,7 @@ class FindingsTab:
 
     def show(self, case: Case | None) -> None:
         other, self._case = case is not self._case, case
-        text, conflicts = case.text if case else "", case.draft.conflicts if case and case.findings else []
+        text, conflicts = case.text if case else "", case.conflicts if case else []
         self._showing = True
         if other or text != self._text:
             position, scroll = self.editor.textCursor().position(), self.editor.verticalScrollBar().value
@@ -44,7 +45,7 @@ class FindingsTab:
         self._showing = False
         if self.details.text:
             self._describe()
-        self.editor.readOnly = not (case and case.findings)
+        self.editor.readOnly = not (case and case.drafted)
         self.conflicts.show("\n".join(map(_explained, conflicts)))
         self._choices.setVisible(bool(conflicts))
         self.insertButton.enabled = any(conflict.now for conflict in conflicts)
@@ -54,7 +55,7 @@ class FindingsTab:
         return str(self.editor.toPlainText())
 
     def _typed(self) -> None:
-        if self._case and self._case.findings and not self._showing:
+        if self._case and self._case.drafted and not self._showing:
             self._case.text = self._text
 
     def _describe(self) -> None:
@@ -62,7 +63,7 @@ class FindingsTab:
             return
         text, units = self._text, self.editor.textCursor().position()
         position = len(text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore"))  # Qt counts in UTF-16
-        sentence = self._case.draft.sentenceAt(text, position)
+        sentence = sentence_at(result, position)
         described = "\n".join(Descriptions.basis(sentence, result)) if sentence else OWN_WORDS
         self.details.show(described)
 

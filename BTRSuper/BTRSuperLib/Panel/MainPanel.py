@@ -16,6 +16,7 @@ from BTRSuperLib.Panel import Widgets
 from BTRSuperLib.Panel.InputsBox import InputsBox
 from BTRSuperLib.Panel.ResultTabs import ResultTabs
 from BTRSuperLib.Panel.Rewording import Rewording
+from BTRSuperLib.Panel.SetAside import SetAside
 from BTRSuperLib.Scene import Origins, Studies, Views
 from BTRSuperLib.Scene.Case import Case
 from BTRSuperLib.Scene.Inputs import Inputs
@@ -48,6 +49,7 @@ class MainPanel:
         self.message, self.state, self.unreadable = Widgets.Banner(), Widgets.Banner(), Widgets.Banner()
         self.activity = Widgets.Activity(self.logic.cancel)
         self.tabs = ResultTabs(self.logic.scene, lambda text: self.message.show(text, "error"))
+        self.setAside = SetAside(self.tabs.override)
         self.rewording = Rewording(self.logic, self._start, self.message, openSettings)
         self.tabs.findings.footer.layout().addWidget(self.rewording.button, 0, qt.Qt.AlignTop)
 
@@ -70,7 +72,7 @@ class MainPanel:
         self._ways = Widgets.row(self.copyButton, self.exportButton, self.dicomButton)
         self.widget = Widgets.column(
             *(self.unreadable.widget, self.inputsBox.widget, self._actions),
-            *(self.activity.widget, self.message.widget, self.state.widget),
+            *(self.activity.widget, self.message.widget, self.state.widget, self.setAside.widget),
             *((self.tabs.widget, 1), self._ways, (self._spacer, 1), Widgets.label(NOTICE)),
         )
         self.logic.cases.listeners.append(self.refresh)
@@ -121,6 +123,7 @@ class MainPanel:
         if case is not self._shown:
             self._shown, self.inputsBox.box.collapsed = case, bool(result)
         self.tabs.show(case)
+        self.setAside.show(result)
         self.rewording.show(case, busy)
         self.mainButton.text = self._mainAction()[0]
         self._actions.setVisible(not busy)
@@ -132,8 +135,8 @@ class MainPanel:
         self.editButton.setVisible(bool(case and case.segmentation and mri))
         self._ways.setVisible(bool(result))
         self._spacer.setVisible(not result)
-        usable = bool(case and result and not stale and not (case.findings and case.draft.conflicts))
-        self.copyButton.enabled = usable and bool(case and case.findings)
+        usable = bool(case and result and not stale and not case.conflicts)
+        self.copyButton.enabled = usable and bool(case and case.drafted)
         self.exportButton.enabled = self.dicomButton.enabled = usable and not busy
         self.dicomButton.setVisible(bool(result and inputs.images and Origins.dicomFiles(inputs.reference, 1)))
         self.tabs.findings.editor.enabled = not stale  # or its text could be selected and copied
@@ -141,13 +144,15 @@ class MainPanel:
         self.unreadable.show("\n".join(self.logic.cases.unreadable))
         if stale:
             self.state.show(f"Out of date. {stale.value}")
-        elif inputs.images and (doubt := inputs.doubt()):
-            self.state.show(doubt)
-        elif result:
+        elif result:  # a saved scene renames the mask's file, so only the images can still be doubted
             failure = result.registration.reason and f"Much is not assessed, as {result.registration.reason}."
             unused = Studies.undecided(self.logic.scene, inputs)
-            warning = _joined(SYNTHETIC * result.provenance.synthetic, failure, unused)
+            warning = _joined(
+                SYNTHETIC if result.provenance.synthetic else None, Inputs(inputs.images).doubt(), failure, unused
+            )
             self.state.show(_joined(warning, _movement(case)), "warning" if warning else "note")
+        elif inputs.images and (doubt := inputs.doubt()):
+            self.state.show(doubt)
         elif not case and (choice := Studies.undecided(self.logic.scene, inputs)):
             self.state.show(choice)
         else:
@@ -208,8 +213,6 @@ class MainPanel:
             Views.showOverlays(self.case, self.logic.cases)
             self.message.show(f"{case.name} is ready; choose it under Study.", "note")
             return
-        if dropped := case.dropped:
-            self.message.show(f"These changes of yours no longer apply, and were removed: {', '.join(dropped)}.")
         if jump:
             self.logic.show(case)
             self.inputsBox.box.collapsed = bool(case.result)

@@ -7,21 +7,25 @@ import qt
 import vtk
 
 import slicer
-from btrsuper.findings.editing import LONGEST_SHIFT_MM
+from btrsuper.errors import Code
+from btrsuper.findings.registry import OF_THE_STUDY
+from btrsuper.findings.subject import Subject
 from btrsuper.schema.result import Displacement, direction_of
-from btrsuper.schema.terms import Direction, Status
-from BTRSuperLib.Panel import Widgets
+from btrsuper.schema.terms import Status
+from BTRSuperLib.Panel import ValuesDialog, Widgets
 from BTRSuperLib.Panel.ShiftPlot import ShiftPlot
 from BTRSuperLib.Scene import Midline, Views
 from BTRSuperLib.Scene.Case import Case
 from BTRSuperLib.Scene.Midline import shiftText
 from BTRSuperLib.Scene.Nodes import Node, nodesOfClass
 
+FINDINGS = [finding for finding in OF_THE_STUDY if finding.group == "Midline"]
+REMEDIES = {Code.BAD_EDIT: "type both the shift and its direction"}
 KEY = "Drag the orange ruler to correct it. Blue: ideal midline. Pink to purple: the patient's, by shift."
 
 
 class MidlineTab:
-    def __init__(self, scene: Any, onOverride: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(self, scene: Any, onOverride: Callable[..., None]) -> None:
         self._scene, self._onOverride = scene, onOverride
         self._case: Case | None = None
         self._observed: dict[Node, int] = {}
@@ -85,7 +89,8 @@ class MidlineTab:
         text = "none is measured here" if own else "no axial view shows this study"
         if reading:
             text = shiftText(abs(reading.rightwardMm), direction_of(reading.rightwardMm))
-        self.slice.text = f"Largest in this axial slice: {text}"
+        overruled = reading and not case.result.midline.profile
+        self.slice.text = f"Largest in this axial slice: {text}{' before your change' if overruled else ''}"
         self.plot.show(case, reading)
 
     def _toRuler(self) -> None:
@@ -108,27 +113,15 @@ class MidlineTab:
             Views.jump(self._scene, peak.ruler[1], f"Maximum {shiftText(peak.shift_mm, peak.direction)}")
 
     def _reset(self) -> None:
-        self._onOverride(dict.fromkeys(("ruler", "shift_mm", "direction")))
+        self._onOverride({key: None for finding in FINDINGS for key in (finding.key, *finding.entered_as)})
 
     def _type(self) -> None:
         case = self._case
         assert case and case.result
-        dialog, size, direction = qt.QDialog(self.widget), qt.QDoubleSpinBox(), qt.QComboBox()
-        size.decimals, size.maximum, size.suffix = 1, LONGEST_SHIFT_MM, " mm"
-        size.value = case.result.midline.shift_mm or 0
-        direction.addItems([one.value for one in Direction])
-        direction.currentText = (case.result.midline.direction or Direction.NONE).value
-        choices = qt.QDialogButtonBox()  # PythonQt would take buttons that are given here for an orientation
-        choices.setStandardButtons(qt.QDialogButtonBox.Ok | qt.QDialogButtonBox.Cancel)
-        choices.connect("accepted()", dialog, "accept()")
-        choices.connect("rejected()", dialog, "reject()")
-        dialog.windowTitle, form = "Midline shift", qt.QFormLayout(dialog)
-        form.addRow("Shift", size)
-        form.addRow("Direction (the patient's)", direction)
-        form.addRow(choices)
-        if dialog.exec_() and case is self._case:
-            self._onOverride({"shift_mm": size.value, "direction": direction.currentText})
-        dialog.deleteLater()
+        features = {finding: finding.of(Subject(case.result)) for finding in FINDINGS}
+        typed = ValuesDialog.ask(self.widget, "Midline, in the patient's left and right", features, FINDINGS[0])
+        if typed and case is self._case:  # what was left as it stood may come from a ruler, which this replaces
+            self._onOverride({one.key: typed.get(one, features[one].value) for one in FINDINGS}, REMEDIES)
 
 
 def _displacement(found: Displacement | None) -> str:

@@ -5,24 +5,22 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from btrsuper.language.rewording import document_with
 
 from btrsuper.apps.worker.messages import Motion
 from btrsuper.errors import InputError
+from btrsuper.language import wording
 from btrsuper.language.document import findings_document
-from btrsuper.language.drafting import draft_findings
 from btrsuper.outputs.tables import vasari_rows
+from btrsuper.schema.report import Conflict
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import SCANS, Scan, Status
 from btrsuper.workflow.corrections import override
-from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Outputs, Ruler, Tables
-from BTRSuperLib.Scene.Draft import Draft
+from BTRSuperLib.Scene import Fingerprints, Geometry, Masks, Midline, Outputs, Ruler, Tables
 from BTRSuperLib.Scene.Inputs import Inputs
-from BTRSuperLib.Scene.Midline import shiftText
-from BTRSuperLib.Scene.Nodes import Node
+from BTRSuperLib.Scene.Nodes import Node, textOf
 from BTRSuperLib.Scene.Outputs import ROLES
 from BTRSuperLib.Scene.Staleness import Staleness, staleness
-from BTRSuperLib.Scene.State import State, store, storedText
+from BTRSuperLib.Scene.State import State, checksum, inFirstFormat, store, storedText
 from BTRSuperLib.Scene.Studies import ALIGNED
 
 OUT_OF_DATE = " (out of date)"
@@ -30,17 +28,16 @@ _MARKED = ("profile", "vasari", "lesions", "findings")
 
 
 class Case:
-    """`result` is the engine's Result with the reader's overrides, or None if the study is only segmented.
+    """`result` is the engine's Result with the reader's edits and text, or None if the study is only segmented.
 
     The nodes are `segmentation`, `patientMidline`, `idealMidline`, `ruler`, `profile`, `chart`, `vasari`, `lesions`
-    and `findings`; each is None until its step has run.
+    and `findings`; each is None until its step has run. All but the segmentation are views of the result.
     """
 
     def __init__(self, node: Node) -> None:
         self.node = node
         self._parsed: tuple[str, State] | None = None
         self._writing = False
-        self.dropped: list[str] = []  # the overrides that the last update found nothing to apply to
 
     @classmethod
     def create(cls, inputs: Inputs, state: State) -> "Case":
@@ -92,25 +89,35 @@ class Case:
 
     @property
     def result(self) -> Result | None:
+        """Whatever has been typed into the findings node, as in the Texts module, is taken in first."""
+        state, typed, scene = self.state, textOf(self.findings), self.node.GetScene()
+        # An empty node has only lost its file.
+        if state.result and typed and checksum(typed) != state.shownText and scene and not scene.IsImporting():
+            self._showText(wording.with_typed(state.result, typed))
         return self.state.result
 
     @property
-    def draft(self) -> Draft:
-        return self.state.draft
+    def drafted(self) -> bool:
+        return bool(self.result) and (bool(self.findings) or self.rewritten)
 
     @property
     def text(self) -> str:
         """The Findings as the reader has left them, current or not; `reportText()` checks."""
-        return (self.findings.GetText() or "") if self.findings else ""
+        return self._measured().text if self.drafted else ""
 
     @text.setter
     def text(self, text: str) -> None:
-        self.output("findings").SetText(text)
+        self._showText(wording.with_typed(self._measured(), text))
 
     @property
     def rewritten(self) -> bool:
         """Whether the Findings differ from the built-in draft."""
-        return bool(self.findings) and self.text != self.draft.text
+        return bool((result := self.result) and result.wording)
+
+    @property
+    def conflicts(self) -> list[Conflict]:
+        """Where a measurement has changed under a sentence that the reader rewrote."""
+        return result.wording.conflicts if (result := self.result) and result.wording else []
 
     @property
     def outOfDate(self) -> Staleness | None:
@@ -122,25 +129,23 @@ class Case:
         return bool(node) and not Fingerprints.same(Masks.fingerprints(node), self.state.segmented)
 
     def override(self, changes: Mapping[str, Any]) -> Result:
-        """As `btrsuper.override`: {"F16": "no"} sets a value and {"F16": None} restores it. Everything follows."""
+        """As `btrsuper.override`: {"F16": "no", "lesion3.F2": "left"} sets values, and None restores one."""
         result = override(self._measured(), changes)
         self.show(result)
         return result
 
     def draftFindings(self, afresh: bool = False) -> str:
-        """Draft the Findings or bring them up to date. Only `afresh` discards the reader's typing."""
-        draft = self.draft if self.findings and not afresh else Draft()
-        self._setDraft(*draft.follow(self.text if draft.lines else "", draft_findings(self._measured())))
+        """Show the Findings. Only `afresh` discards the reader's typing."""
+        self._showText(wording.with_draft(self._measured()) if afresh else self._measured())
         return self.text
 
     def settleConflicts(self, insert: bool) -> None:
-        """The reader has seen `draft.conflicts`; with `insert` the new wording is added to the text."""
-        self._setDraft(*self.draft.settled(self.text, insert))
+        """The reader has seen the `conflicts`; with `insert` the new wording is added to the text."""
+        self._showText(wording.settled(self._measured(), insert))
 
     def reportText(self) -> str:
         """The text of findings.txt, with the reader's edits. Raises InputError unless it can be relied on."""
-        result = self.currentResult()
-        return document_with(result, self.text) if self.findings else findings_document(result)
+        return findings_document(self.currentResult())
 
     def currentResult(self) -> Result:
         """The result, if it may be copied or exported."""
@@ -148,7 +153,7 @@ class Case:
         result = self._measured()
         if stale := self.outOfDate:
             raise InputError(stale.value)
-        if self.findings and self.draft.conflicts:
+        if self.conflicts:
             raise InputError("A measurement has changed under a sentence that you rewrote. Check the Findings first.")
         return result
 
@@ -166,14 +171,24 @@ class Case:
     def show(self, result: Result) -> None:
         """Store a result, and bring the ruler, the tables and any Findings into line with it."""
         with self.writing():
-            self.store(result=result)
+            if self.findings or result.wording:
+                self._showText(result)
+            else:
+                self.store(result=result)
             Ruler.show(self.output("ruler"), result.midline)
+            Midline.showProfile(self.output, result)
             rows = vasari_rows(result)
             Tables.fill(self.output("vasari"), tuple(rows[0]), rows)
             Tables.fill(self.output("lesions"), Tables.LESION_COLUMNS, Tables.lesionRows(result))
-            if self.findings:
-                self.draftFindings()
             self.markNodes()
+
+    def refresh(self) -> None:
+        """Bring what an earlier version stored, or a lost file has emptied, into line with the result."""
+        result = self.result
+        if result and (inFirstFormat(self.node) or (self.findings and textOf(self.findings) != result.text)):
+            self.show(result)
+        elif inFirstFormat(self.node):
+            self.store()
 
     def align(self, motions: Mapping[Scan, Motion], afresh: bool) -> None:
         """Keep a copy of each sequence that moved, placed over the reference. The reader's own volumes stay put."""
@@ -194,12 +209,14 @@ class Case:
 
     def markNodes(self) -> None:
         """Say in their names whether the nodes are current, for a reader who meets them outside the panel."""
-        mark, midline = OUT_OF_DATE * bool(self.outOfDate), self.result and self.result.midline
+        mark, midline = OUT_OF_DATE if self.outOfDate else "", self.result and self.result.midline
         for node in filter(None, map(self.node.GetNodeReference, _MARKED)):
             node.SetName(node.GetName().removesuffix(OUT_OF_DATE) + mark)
         if self.ruler and midline:
-            shift = "Midline shift" if midline.shift_mm is None else shiftText(midline.shift_mm, midline.direction)
-            self.ruler.SetName(shift + " (edited)" * (midline.status is Status.EDITED) + mark)
+            shift = (
+                "Midline shift" if midline.shift_mm is None else Midline.shiftText(midline.shift_mm, midline.direction)
+            )
+            self.ruler.SetName(f"{shift} (edited){mark}" if midline.status is Status.EDITED else shift + mark)
 
     def store(self, **changes: Any) -> None:
         state = self.state.model_copy(update=changes)
@@ -225,7 +242,9 @@ class Case:
             raise InputError("The study has not been measured yet; run Measure first.")
         return self.result
 
-    def _setDraft(self, draft: Draft, text: str) -> None:
+    def _showText(self, result: Result) -> None:
+        text = result.text
         with self.writing():
-            self.store(draft=draft)
-            self.text = text
+            node = self.output("findings")
+            self.store(result=result, shownText=checksum(text))
+            node.SetText(text)

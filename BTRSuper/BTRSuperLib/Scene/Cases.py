@@ -11,7 +11,7 @@ from BTRSuperLib.Scene import Midline, Views
 from BTRSuperLib.Scene.Case import Case
 from BTRSuperLib.Scene.Inputs import Inputs
 from BTRSuperLib.Scene.Nodes import Node, nodesOfClass
-from BTRSuperLib.Scene.State import FORMAT_ATTRIBUTE, State, inFirstFormat
+from BTRSuperLib.Scene.State import FORMAT_ATTRIBUTE, State
 
 Defer = Callable[[Callable[[], None]], None]  # runs a function soon, once the present burst of events is over
 Observers = dict[tuple[Node, int], Callable[..., None]]
@@ -59,9 +59,8 @@ class Cases:
         if self.scene.IsBatchProcessing():
             return
         for case in self:
-            if inFirstFormat(case.node):
-                case.store()
             case.followRuler()
+            case.refresh()
             case.markNodes()
             Midline.attachSeries(case.chart, case.series)
         Views.confine(self.scene, list(self))

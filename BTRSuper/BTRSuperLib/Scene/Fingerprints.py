@@ -56,6 +56,16 @@ def ofImages(images: Mapping[Scan, Node]) -> Prints:
     return {scan.value: volumeFingerprint(node) for scan, node in images.items()}
 
 
+def motion(earlier: Prints, later: Prints, key: str) -> np.ndarray:
+    """The matrix that takes a point of one image to where it now lies; none is known if its voxels have changed."""
+    if key not in earlier or key not in later or earlier[key].voxels != later[key].voxels:
+        return np.eye(4)
+    if samePlace(earlier[key].place, later[key].place):
+        return np.eye(4)
+    before, after = (np.pad(prints[key].place, ((0, 0), (0, 1)), constant_values=1) for prints in (earlier, later))
+    return np.linalg.lstsq(before, after, rcond=None)[0].T
+
+
 def samePlace(one: list[list[float]], other: list[list[float]]) -> bool:
     return bool(np.abs(np.subtract(one, other)).max() <= PLACE_TOLERANCE_MM)
 

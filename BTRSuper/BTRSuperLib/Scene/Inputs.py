@@ -27,7 +27,9 @@ class Inputs:
     def check(self) -> None:
         nodes = [*self.images.values(), *([self.mask] if self.mask else [])]
         for node in nodes:
-            kinds = ["vtkMRMLScalarVolumeNode"] + ["vtkMRMLSegmentationNode"] * (node is self.mask)
+            kinds = ["vtkMRMLScalarVolumeNode"]
+            if node is self.mask:
+                kinds.append("vtkMRMLSegmentationNode")
             if not hasattr(node, "GetScene") or not any(map(node.IsA, kinds)) or not node.GetScene():
                 raise InputError("Each input must be a volume node in the scene; the mask may also be a segmentation.")
             if nodes.count(node) > 1:

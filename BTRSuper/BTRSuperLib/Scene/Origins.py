@@ -68,6 +68,11 @@ def patientOf(node: Node) -> dict[str, Any]:
     return patient_from(lambda tag: dicomTag(node, tag) or (series.first.text(tag) if series else ""))
 
 
+def statedSliceMm(node: Node) -> float | None:
+    series = _series(tuple(dicomFiles(node, MIN_SLICES)))
+    return series.slice_mm if series else None
+
+
 def isSynthetic(node: Node) -> bool:
     """Slicer drops the header's description, by which the files of `btrsuper demo` say so."""
     with suppress(Exception):
@@ -110,6 +115,7 @@ def _tagged(files: tuple[Path, ...], count: int) -> tuple[str, Scan | None] | No
     from btrsuper.formats.dicom_roles import role_of_series
 
     folder = files[0].parent
+    alone = len(list(folder.glob("[!.]*"))) == count
     with suppress(InputError):
-        return series.description, role_of_series(series, folder.name * (len(list(folder.glob("[!.]*"))) == count))
+        return series.description, role_of_series(series, folder.name if alone else "")
     return None

@@ -4,7 +4,7 @@ import base64
 from typing import Any
 
 from btrsuper.schema.terms import Sequence
-from BTRSuperLib.Scene.Nodes import Node
+from BTRSuperLib.Scene.Nodes import Node, textOf
 
 LINE = 1024  # characters of a stored file
 ROLES = {
@@ -20,6 +20,7 @@ ROLES = {
     "lesions": ("vtkMRMLTableNode", "lesions"),
     "findings": ("vtkMRMLTextNode", "findings"),
     "registration": ("vtkMRMLTextNode", "stored registration"),
+    "lesionMap": ("vtkMRMLTextNode", "stored lesion map"),
     **{f"{name}Aligned": ("vtkMRMLScalarVolumeNode", f"{name.title_case} aligned") for name in Sequence},
 }
 
@@ -40,7 +41,7 @@ def add(owner: Node, role: str, study: str, reference: Node) -> Node:
 
 def content(node: Node) -> bytes:
     """The file that a text node holds; nothing if there is no such node."""
-    return base64.b64decode(node.GetText() or "") if node else b""
+    return base64.b64decode(textOf(node))
 
 
 def hold(node: Node, file: bytes) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 import slicer
+from btrsuper.findings.declaration import OWN_SCHEME
 from btrsuper.imaging.volume import Grid
 from btrsuper.outputs.page import COLOURS
 from btrsuper.schema.labels import LabelScheme
@@ -11,16 +12,16 @@ from btrsuper.schema.terms import Detail, Tissue
 from BTRSuperLib.Scene import Geometry
 from BTRSuperLib.Scene.Nodes import Node
 
-_LESION = "52988006^Lesion"
-_SNOMED = {
-    Tissue.NECROSIS: "6574001^Necrosis",
-    Tissue.EDEMA: "79654002^Edema",
-    Tissue.ENHANCING: "4147007^Mass",
-    Tissue.CAVITY: "2483006^Cavity",
+_LESION = "SCT^52988006^Lesion"
+_CODES = {
+    Tissue.NECROSIS: "SCT^6574001^Necrosis",
+    Tissue.EDEMA: "SCT^79654002^Edema",
+    Tissue.ENHANCING: "SCT^4147007^Mass",
+    Tissue.CAVITY: f"{OWN_SCHEME}^cavity^Resection cavity",
 }
 _TERMINOLOGY = (
     "Segmentation category and type - 3D Slicer General Anatomy list~SCT^49755003^Morphologically Altered Structure"
-    "~SCT^{}~^^~Anatomic codes - DICOM master list~SCT^12738006^Brain~^^"
+    "~{}~^^~Anatomic codes - DICOM master list~SCT^12738006^Brain~^^"
 )
 _OPACITY_3D = {Tissue.NECROSIS: 1.0, Tissue.EDEMA: 0.25, Tissue.ENHANCING: 0.7, Tissue.CAVITY: 0.5}
 LABELMAP, GEOMETRY = "Binary labelmap", "Reference image geometry"
@@ -50,7 +51,7 @@ def fill(node: Node, labels: np.ndarray, start: tuple[int, ...], grid: Grid, par
         segment, key = slicer.vtkSegment(), tissue.name.lower()
         segment.SetName(name[0].upper() + name[1:])
         segment.SetColor(*colour(key))
-        code = _LESION if (scheme.detail, tissue) == (Detail.WHOLE, Tissue.EDEMA) else _SNOMED[tissue]
+        code = _LESION if (scheme.detail, tissue) == (Detail.WHOLE, Tissue.EDEMA) else _CODES[tissue]
         segment.SetTag(segment.GetTerminologyEntryTagName(), _TERMINOLOGY.format(code))
         segment.SetLabelValue(tissue.value)
         segment.AddRepresentation(LABELMAP, labelmap)
@@ -67,4 +68,4 @@ def codeCore(node: Node, volumes: Volumes) -> None:
     segment = node.GetSegmentation().GetSegment(Tissue.NECROSIS.name.lower())
     if segment and segment.GetName().lower() == LabelScheme().names[Tissue.NECROSIS]:
         like = Tissue.NECROSIS if volumes.mostly_necrotic else Tissue.ENHANCING
-        segment.SetTag(segment.GetTerminologyEntryTagName(), _TERMINOLOGY.format(_SNOMED[like]))
+        segment.SetTag(segment.GetTerminologyEntryTagName(), _TERMINOLOGY.format(_CODES[like]))

@@ -145,7 +145,7 @@ def frame(scene: Any, case: Case) -> None:
     """Open on what matters: the main lesion or else the ruler, and in the axial view any shift to speak of."""
     result, bounds = case.result, [0.0] * 6
     turnTo(scene, case.inputs.reference)
-    whole = case.patientMidline if result and result.midline.profile else None
+    whole = case.patientMidline if result and (result.automatic or result).midline.profile else None
     (whole or case.inputs.reference or next(iter(case.inputs.images.values()))).GetRASBounds(bounds)
     centre = np.reshape(bounds, (3, 2)).mean(axis=1)
     if result and result.lesions:

@@ -87,6 +87,12 @@ def choosingFolder(folder):
     return answering(choose)
 
 
+def fillIn(dialog, **numbers):
+    for key, number in numbers.items():
+        dialog.findChild(qt.QDoubleSpinBox, key).value = number
+    dialog.findChild(qt.QDialogButtonBox).button(qt.QDialogButtonBox.Ok).click()
+
+
 def red():
     return slicer.app.layoutManager().sliceWidget("Red")
 
@@ -104,7 +110,7 @@ def clickCell(table, row, column):
 
 
 def pick(panel, key, text, name="vasari"):
-    page = tab(panel, name)
+    page = tab(panel, name).features if name == "lesions" else tab(panel, name)
     clickCell(page.table, page.keys.index(key), 1)
     assert page.menu.visible  # checked at once: without a window manager, a late change of focus can close it
     action = next(action for action in page.menu.actions() if action.text.startswith(text))
@@ -145,6 +151,13 @@ def ballAround(reference, centre, name, radii=None):
         node.GetSegmentation().AddEmptySegment(tissue, tissue)
         slicer.util.updateSegmentBinaryLabelmapFromArray((distance < radius).astype(np.uint8), node, tissue, reference)
     return node
+
+
+def photograph(name):
+    """For a person to look at, in the test's folder."""
+    settle()
+    slicer.util.forceRenderAllViews()
+    slicer.util.mainWindow().grab().save(str(FOLDER / f"{name}.png"))
 
 
 def jobFolders():

@@ -16,6 +16,7 @@ from driving import (
     choosing,
     choosingFolder,
     clickCell,
+    fillIn,
     findings,
     isRunning,
     jobFolders,
@@ -158,11 +159,7 @@ def test_the_midline_follows_the_slice_and_the_ruler_sets_the_shift():
     assert dragged.direction == "rightward" and abs(dragged.shift_mm - 10) < 1, dragged
     assert "of rightward midline shift" in findings(panel) and "set by you" in page.headline.text
 
-    def type3mm(dialog):
-        dialog.findChild(qt.QDoubleSpinBox).value = 3
-        dialog.findChild(qt.QDialogButtonBox).button(qt.QDialogButtonBox.Ok).click()
-
-    with answering(type3mm):
+    with answering(lambda dialog: fillIn(dialog, shift_mm=3)):
         press(page.typeButton)
     assert "3 mm of rightward" in findings(panel) and page.rulerButton.text == "Draw ruler"
     press(page.rulerButton)
@@ -189,7 +186,7 @@ def test_rows_go_to_their_evidence_and_overrides_reach_the_findings_around_typed
     assert pick(panel, "F3", "vision")[0].endswith("vision ▾")
     assert pick(panel, "F3", "Restore")[1] != "edited"
     assert pick(panel, "enlarged", "yes", "ventricles") == ["yes ▾", "edited"]
-    with answering(lambda dialog: (dialog.setDoubleValue(51.5), dialog.accept())):
+    with answering(lambda dialog: fillIn(dialog, F29=51.5)):
         assert pick(panel, "F29", "Enter") == ["51.5 mm ▾", "edited"]
     assert "There is haemorrhage." in findings(panel) and findings(panel).endswith(TYPED)
     assert panel.case.vasari.GetCellText(15, 2) == "yes"
@@ -224,10 +221,17 @@ def test_painting_makes_the_results_out_of_date_until_they_are_updated():
     assert "Out of date" in panel.state.text and panel.mainButton.text == "Update results"
     assert not (panel.copyButton.enabled or panel.exportButton.enabled or panel.tabs.findings.editor.enabled)
     press(panel.editButton)
-    registration = case.storedRegistration
+    registration = case.registration.GetText()
     run(panel, panel.backButton)
-    assert case.result.volumes_ml.enhancing > before.volumes_ml.enhancing and case.storedRegistration == registration
-    assert case.result.overrides == before.overrides and "subfalcine" in text and findings(panel).endswith(TYPED)
+    assert (
+        case.result.volumes_ml.enhancing > before.volumes_ml.enhancing and case.registration.GetText() != registration
+    )
+    assert (
+        len(case.result.overrides) == len(before.overrides)
+        and not case.result.set_aside
+        and "subfalcine" in text
+        and findings(panel).endswith(TYPED)
+    )
     with choosing("Cancel"):
         press(panel.mainButton)
     assert not panel.logic.worker.busy and case.segmentationEdited
@@ -244,7 +248,7 @@ def test_copy_and_export():
     with choosingFolder(parent):
         run(panel, panel.exportButton)
     (out,) = parent.iterdir()
-    assert {path.name for path in out.iterdir()} == set(OUTPUTS) and str(out) in panel.message.text
+    assert {path.name for path in out.iterdir()} - {".lock"} == set(OUTPUTS) and str(out) in panel.message.text
     assert (out / "findings.txt").read_text(encoding="utf-8") == copied
 
 
@@ -269,13 +273,16 @@ def test_a_saved_scene_comes_back_whole_and_carries_on_in_a_new_worker():
     assert case.chart.GetNumberOfPlotSeriesNodes() == 1 and case.vasari.GetCellText(16, 2) == "restricted"
     assert case.segmentation.GetDisplayVisibility() and case.patientMidline.GetDisplayNode().GetColorNode()
     page = tab(panel, "midline")
-    press(page.maximumButton)
-    assert "mm leftward" in page.slice.text
+    press(page.rulerButton)
+    assert "mm leftward before your change" in page.slice.text and not page.maximumButton.enabled
     case.ruler.SetNthControlPointPositionWorld(1, -6, 4, 12)
     assert case.result.midline.shift_mm == 6
     steps = []
     panel.logic.update(case, onProgress=steps.append)
-    assert steps == ["Reading the study", "Measuring"] and case.result.volumes_ml == result.volumes_ml
+    assert (
+        steps == ["Reading the study", "Aligning the head", "Registering the atlas", "Measuring"]
+        and case.result.volumes_ml == result.volumes_ml
+    )
 
 
 def test_a_second_patient_never_meets_the_first():

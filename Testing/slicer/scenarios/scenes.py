@@ -4,9 +4,11 @@ import json
 import runpy
 from pathlib import Path
 
-from driving import FOLDER, SETUP, findings, openPanel, settle
+import numpy as np
+from driving import FOLDER, SETUP, findings, openPanel, press, run, settle
 
 import slicer
+from painting import repaint
 
 SCENE = str(FOLDER / "released.mrb")
 reader = runpy.run_path(str(Path(__file__).parents[2] / "BTRSuperLib" / "released_reader.py"))
@@ -34,6 +36,17 @@ def test_the_releases_scene_opens_whole():
     assert case.result.overrides.keys() == seen["result"]["overrides"].keys() and len(case.result.lesions) == 3
     assert seen["conflict"][1] in page.conflicts.text and not panel.copyButton.enabled
     assert not panel.unreadable.widget.visible and "12.0 mm" in case.ruler.GetName()
+
+
+def test_its_reader_carries_on():
+    panel = openPanel()
+    press(panel.tabs.findings.insertButton)
+    assert "12 mm of leftward midline shift" in findings(panel) and "subfalcine" in findings(panel)
+    repaint(panel.case, lambda labels, points: np.where(labels == 2, 0, labels))
+    settle()
+    run(panel)
+    assert not panel.case.outOfDate and findings(panel).endswith(reader["TYPED"]), panel.message.text
+    assert "right parietal" in findings(panel) and "There is haemorrhage." in findings(panel)
 
 
 def test_a_newer_study_is_named_and_left_as_it_is():

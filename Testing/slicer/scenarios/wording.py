@@ -38,8 +38,14 @@ def server(*replies, model="stub"):
         yield stub
 
 
+def builtIn(panel):
+    from btrsuper import draft_findings
+
+    return str(draft_findings(panel.case.result))
+
+
 def reworded(panel):
-    return panel.case.draft.text.replace("leftward midline shift", "right-to-left midline shift")
+    return builtIn(panel).replace("leftward midline shift", "right-to-left midline shift")
 
 
 def settingsFile():
@@ -91,7 +97,7 @@ def test_a_draft_that_fails_the_check_twice_gives_way_to_the_built_in_one():
     with server(invented, invented) as stub:
         run(panel, panel.rewording.button)
     assert len(stub.requests) == 2 and "built-in draft" in panel.message.text
-    assert findings(panel) == panel.case.draft.text
+    assert findings(panel) == builtIn(panel)
 
 
 def test_cancel_ends_the_wait_for_a_server():
@@ -102,7 +108,7 @@ def test_cancel_ends_the_wait_for_a_server():
         pid = panel.logic.worker.pid
         press(panel.activity.cancelButton)
     assert not isRunning(pid) and not jobFolders() and "Cancelled" in panel.message.text
-    assert findings(panel) == panel.case.draft.text and panel.rewording.button.enabled
+    assert findings(panel) == builtIn(panel) and panel.rewording.button.enabled
 
 
 def test_a_draft_that_passes_is_used_and_the_settings_reach_the_prompt():

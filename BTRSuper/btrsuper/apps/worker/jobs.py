@@ -9,27 +9,22 @@ import numpy as np
 
 from btrsuper.anatomy.registration import Registration
 from btrsuper.apps.worker import exchange, messages
-from btrsuper.apps.worker.messages import Done, Measured, Motion, Segmented, SentStudy, Worded
-from btrsuper.apps.worker.receiving import received_scans, with_received_mask
-from btrsuper.devices import choose_device
+from btrsuper.apps.worker.keeping import examination_of
+from btrsuper.apps.worker.messages import Done, Earlier, MadeBy, Measured, Motion, Segmented, SentStudy, Worded
 from btrsuper.findings.midline.measuring import MidlineSurfaces
-from btrsuper.formats.dicom_pixels import series_grid
 from btrsuper.formats.reading import read_image
 from btrsuper.formats.sources import series_in
 from btrsuper.formats.study import Study
-from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.resampling import resample_labels
-from btrsuper.imaging.volume import Volume, transform, travel_mm
+from btrsuper.imaging.volume import transform, travel_mm, without_margin
 from btrsuper.language.llm.drafting import draft_with_llm
-from btrsuper.outputs import folder as documents
-from btrsuper.preparation.head import Head, prepare_head
+from btrsuper.preparation.head import Head
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Scan, Step
-from btrsuper.segmentation.digest import BUNDLED
-from btrsuper.segmentation.models import weights_name
 from btrsuper.simulation.simulator import simulate
-from btrsuper.workflow import analysis
+from btrsuper.workflow.analysis import Analysis
 from btrsuper.workflow.demo import MASS, SHIFT_MM
+from btrsuper.workflow.examination import Examination
 from btrsuper.workflow.reword import read_examples
 
 OnStep = Callable[[str], None]
@@ -38,46 +33,34 @@ VISIBLE_MOTION_MM = 1.0
 
 
 def segment(request: messages.Segmenting, progress: OnStep) -> Segmented:
-    sent = request.study
-    study, device = _study(sent, progress), choose_device(sent.options.device)
-    progress(Step.ALIGN)
-    head = prepare_head(study)
-    progress(Step.SEGMENT)
-    found = analysis.find_segmentation(study, head, _weights(sent), device, sent.options.mirror)
-    _leave_segmentation(found.moved(head.alignment.head_to_world), study, request.folder)
-    return Segmented(weights=weights_name(_weights(sent)), scheme=found.scheme, motions=_motions(head))
+    examination = examination_of(request.study, _stored(request.study), progress)
+    return Segmented(**_left_segmentation(examination, request.study, request.folder))
 
 
 def measure(request: messages.Measuring, progress: OnStep) -> Measured:
-    folder, done = request.folder, _analysis(request.study, request.folder, progress)
-    to_world, result = done.head.alignment.head_to_world, done.measurements.result
-    _leave_segmentation(done.segmentation.moved(to_world), done.study, folder)
+    folder, examination = request.folder, examination_of(request.study, _stored(request.study), progress)
+    done = _analysis(examination, request.study, request.earlier)
+    to_world, result = done.head.alignment.head_to_world, done.result
     done.registration.save(folder / exchange.REGISTRATION)
+    exchange.put_volume(without_margin(done.lesion_map).moved(to_world), folder / exchange.LESION_MAP, compressed=True)
     if done.measurements.midlines:
         _leave_midlines(done.measurements.midlines, result, to_world, folder)
-    weights = weights_name(_weights(request.study))
-    return Measured(weights=weights, scheme=result.provenance.scheme, motions=_motions(done.head), result=result)
+    return Measured(**_left_segmentation(examination, request.study, folder), result=result)
 
 
-def export(request: messages.Exporting | messages.ExportingDicom, progress: OnStep) -> Done:
-    done = _analysis(request.study, request.folder, progress)
-    progress(Step.WRITE)
-    replace(done, measurements=replace(done.measurements, result=request.result)).save(
-        request.folder / exchange.OUTPUTS
-    )
+def export(request: messages.Exporting, progress: OnStep) -> Done:
+    _as_reported(request.study, request.report, progress).save(request.folder / exchange.OUTPUTS)
     return Done()
 
 
 def export_dicom(request: messages.ExportingDicom, progress: OnStep) -> Done:
     from btrsuper.outputs.dicom.export import write_dicom
 
-    export(request, progress)
-    outputs = request.folder / exchange.OUTPUTS
-    (outputs / documents.FINDINGS).write_text(request.findings, encoding="utf-8")
-    found, labels = series_in(list(request.series)), outputs / documents.SEGMENTATION
-    if request.regularised and len(found) == 1:
-        write_volume(resample_labels(read_image(labels).volume, series_grid(found[0])), labels)
-    write_dicom(outputs, found, request.folder / exchange.DICOM)
+    done, found = _as_reported(request.study, request.report, progress), series_in(list(request.series))
+    if request.regularised and len(found) == 1:  # the outputs then go on the voxels of the series itself
+        done = replace(done, study=Study({done.study.reference_sequence: read_image(found[0])}))
+    done.save(request.folder / exchange.OUTPUTS)
+    write_dicom(request.folder / exchange.OUTPUTS, found, request.folder / exchange.DICOM)
     return Done()
 
 
@@ -104,20 +87,48 @@ JOBS: dict[type, Callable[[Any, OnStep], messages.Answer]] = {
 }
 
 
-def _analysis(sent: SentStudy, folder: Path, progress: OnStep) -> analysis.Analysis:
-    stored = folder / exchange.REGISTRATION
-    study, registration = _study(sent, progress), Registration.load(stored) if stored.exists() else None
-    skipped = [Step.SEGMENT] * (study.mask is not None) + [Step.ALIGN] * (registration is not None)
+def _stored(sent: SentStudy) -> Registration | None:
+    return Registration.load(sent.registration) if sent.registration else None
 
-    def report(step: Step) -> None:
-        if step not in skipped:
-            progress(step)
 
-    stated = sent.stated.model_dump(exclude_none=True) if sent.stated else None
-    options = sent.options
-    return analysis.run(
-        study, sent.patient, _weights(sent), options.device, report, registration, stated, options.mirror
-    )
+def _analysis(examination: Examination, sent: SentStudy, earlier: Earlier | None) -> Analysis:
+    """With the ids of the earlier lesions. Slicer adds the reader's edits, which may change while this runs."""
+    stated = sent.stated.model_dump(exclude={"made_by"}) if sent.stated else {}
+    stated |= _made_by(examination, sent).model_dump()
+    if not earlier:
+        return examination.analysis(stated=stated)
+    unedited = (earlier.result.automatic or earlier.result).model_copy(update={"wording": None, "set_aside": {}})
+    to_head = examination.head.alignment.world_to_head
+    lesion_map = exchange.get_volume(earlier.lesion_map).moved(to_head) if earlier.lesion_map else None
+    return examination.analysis(unedited, lesion_map, stated)
+
+
+def _as_reported(sent: SentStudy, report: Earlier, progress: OnStep) -> Analysis:
+    """The maps behind a result, from the very registration that it was measured with."""
+    stored = _stored(sent)
+    examination = examination_of(sent, stored, progress)
+    if stored:
+        examination.registration = stored
+    done = _analysis(examination, sent, report).with_result(report.result)
+    progress(Step.WRITE)
+    return done
+
+
+def _made_by(examination: Examination, sent: SentStudy) -> MadeBy:
+    if sent.stated and sent.stated.made_by:
+        return sent.stated.made_by
+    fields = examination.provenance.model_dump(include=set(MadeBy.model_fields))
+    return MadeBy(**fields | ({"segmentation_file": sent.mask.name} if sent.mask else {}))
+
+
+def _left_segmentation(examination: Examination, sent: SentStudy, folder: Path) -> dict[str, Any]:
+    """The fields of `Found`, once the file is written."""
+    found, head, grid = examination.segmentation, examination.head, examination.study.reference.stored_grid
+    labels = found.moved(head.alignment.head_to_world)
+    box = grid.box_around(labels.tight().grid.corners_mm if labels.array.any() else grid.corners_mm[:1])
+    array = resample_labels(labels, grid.cropped(box)).array
+    np.savez(folder / exchange.SEGMENTATION, array=array, start=[side.start for side in box])
+    return {"made_by": _made_by(examination, sent), "scheme": found.scheme, "motions": _motions(head)}
 
 
 def _motions(head: Head) -> dict[Scan, Motion]:
@@ -127,22 +138,6 @@ def _motions(head: Head) -> dict[Scan, Motion]:
         for name, motion in head.motions.items()
         if (mm := travel_mm(motion, brain)) >= VISIBLE_MOTION_MM
     }
-
-
-def _weights(sent: SentStudy) -> Path:
-    return Path(sent.options.weights or BUNDLED).expanduser()
-
-
-def _study(sent: SentStudy, progress: OnStep) -> Study:
-    progress(Step.READ)
-    return with_received_mask(received_scans(sent), sent.mask)
-
-
-def _leave_segmentation(labels: Volume, study: Study, folder: Path) -> None:
-    grid = study.reference.stored_grid
-    box = grid.box_around(labels.tight().grid.corners_mm if labels.array.any() else grid.corners_mm[:1])
-    array = resample_labels(labels, grid.cropped(box)).array
-    np.savez(folder / exchange.SEGMENTATION, array=array, start=[side.start for side in box])
 
 
 def _leave_midlines(surfaces: MidlineSurfaces, result: Result, to_world: np.ndarray, folder: Path) -> None:

@@ -27,6 +27,8 @@ class Image(Record):
 
     name: str
     file: Path
+    study_uid: str | None = None
+    slice_mm: float | None = None  # as DICOM states it
 
 
 class Segment(Record):
@@ -57,25 +59,44 @@ class Options(Record):
     mirror: bool = False
 
 
+class MadeBy(Record):
+    """The fields of a result's provenance that name the weights or the mask. They outlast the reader's edits."""
+
+    segmentation_file: str
+    weights_digest: str | None = None
+    mask_digest: str | None = None
+
+
 class Stated(Record):
     """The fields of a result's provenance that only Slicer knows, since the worker never sees the original files."""
 
     study: str
     series: dict[Scan, str]
     segmentation: Literal["model", "mask"]
-    segmentation_file: str | None = None
     segmentation_edited: bool = False
     synthetic: bool = False
+    made_by: MadeBy | None = None  # once the study has been segmented
 
 
 class SentStudy(Record):
-    """Every job carries its whole study. Without a `mask` the model segments it."""
+    """Every job carries its whole study. Without a `mask` the model segments it.
+
+    `registration` is an earlier one of these images where they now lie.
+    """
 
     images: dict[Scan, Image]
     mask: Mask | None = None
     patient: Patient = Patient()
     stated: Stated | None = None
     options: Options = Options()
+    registration: Path | None = None
+
+
+class Earlier(Record):
+    """The last result, and the map of its lesions over the images where they now lie if the scene has one."""
+
+    result: Result
+    lesion_map: Path | None
 
 
 class Job(Record):
@@ -90,10 +111,11 @@ class Segmenting(Job):
 
 
 class Measuring(Job):
-    """Answered by `Measured`."""
+    """Answered by `Measured`, whose lesions have the ids of the `earlier` ones."""
 
     job: Literal["measure"] = "measure"
     study: SentStudy
+    earlier: Earlier | None = None
 
 
 class Exporting(Job):
@@ -101,7 +123,7 @@ class Exporting(Job):
 
     job: Literal["export"] = "export"
     study: SentStudy
-    result: Result
+    report: Earlier
 
 
 class ExportingDicom(Job):
@@ -109,8 +131,7 @@ class ExportingDicom(Job):
 
     job: Literal["export-dicom"] = "export-dicom"
     study: SentStudy
-    result: Result
-    findings: str
+    report: Earlier
     series: tuple[Path, ...]
     regularised: bool
 
@@ -181,7 +202,7 @@ class Motion(Record):
 class Found(Record):
     """The segmentation that a job has left. `motions` has each sequence that lies visibly off the reference."""
 
-    weights: str
+    made_by: MadeBy
     scheme: LabelScheme
     motions: dict[Scan, Motion]
 
@@ -191,7 +212,7 @@ class Segmented(Found):
 
 
 class Measured(Found):
-    """The job has also left the registration, and the midlines if there are any."""
+    """The job has also left the registration, the map of the lesions and any midlines. `result` has no edits."""
 
     event: Literal["measured"] = "measured"
     result: Result

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from btrsuper.formats.image_file import MIN_SLICES, ImageFile, check_placement, 
 from btrsuper.formats.labels import OVERLAP_ORDER, LabelMap, as_segmentation, table_meanings
 from btrsuper.formats.study import Study
 from btrsuper.imaging.resampling import resample_labels
+from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.imaging.volume import Volume
 from btrsuper.schema.terms import Detail, Tissue
 from btrsuper.workflow.examination import LEAST_SHARE_IN_BRAIN
@@ -29,30 +31,36 @@ class NodeImage(ImageFile):
         return str(self.path)
 
 
+class ReceivedMask(NamedTuple):
+    labels: Segmentation
+    path: Path
+    on_reference: bool
+
+
 def received_scans(sent: SentStudy) -> Study:
     def read(image: Image) -> ImageFile:
-        return _named(get_volume(image.file), image.name, MIN_SLICES)
+        return _named(
+            get_volume(image.file), image.name, MIN_SLICES, study_uid=image.study_uid, stated_slice_mm=image.slice_mm
+        )
 
     with ThreadPoolExecutor() as pool:
         return Study(dict(zip(sent.images, pool.map(read, sent.images.values()), strict=True)))
 
 
-def with_received_mask(study: Study, mask: Mask | None) -> Study:
-    if not mask:
-        return study
+def received_mask(mask: Mask, study: Study) -> ReceivedMask:
     numbers = _named(get_volume(mask.file) if mask.file else _merged(mask, study), mask.name, least_slices=1)
     labels = as_segmentation(numbers, _meanings(mask))
     if mask.scheme:
         labels = labels.limited_to(mask.scheme.detail)
         labels = replace(labels, scheme=replace(labels.scheme, cavity=labels.scheme.cavity or mask.scheme.cavity))
-    return replace(study, mask=labels, mask_path=numbers.path, mask_on_reference=mask.scheme is not None)
+    return ReceivedMask(labels, numbers.path, on_reference=mask.scheme is not None)
 
 
-def _named(volume: Volume, name: str, least_slices: int) -> ImageFile:
+def _named(volume: Volume, name: str, least_slices: int, **about: Any) -> ImageFile:
     path = Path(f"“{name}”")
     check_shape(path, volume.array.shape, least_slices)
     check_placement(path, volume.grid)
-    return NodeImage.of(path, volume, in_memory=True)
+    return NodeImage.of(path, volume, in_memory=True, **about)
 
 
 def _meanings(mask: Mask) -> LabelMap | None:

@@ -32,7 +32,8 @@ from btrsuper.apps.worker.messages import (
 from btrsuper.errors import InputError
 from btrsuper.runtime import release_memory, tune_process
 
-IDLE_S = 60  # after which memory that was kept for the next job is handed back
+IDLE_S = 60  # after which spare memory is handed back
+KEEPING_S = 900  # and after that, the last study's
 OUT_OF_MEMORY = "The computer ran out of memory; close other programs and try again."
 UNKNOWN = "The worker was sent a request that it does not know."
 
@@ -53,11 +54,7 @@ def main() -> None:
         with suppress(Exception):  # the first job meets the same fault, and reports it
             _jobs()
         while True:
-            try:
-                request = waiting.get(timeout=IDLE_S)
-            except Empty:
-                release_memory()
-                request = waiting.get()
+            request = _next(waiting)
             send(answer(request, send) if request else Failed(message=UNKNOWN))
     except BrokenPipeError:
         listener.join()  # the parent is gone, and the listener is about to tidy up
@@ -73,6 +70,18 @@ def answer(request: Request, send: Callable[[Progress], None]) -> Answer:
         traceback.print_exc()
         return Failed(message=_explained(error))
     return reply
+
+
+def _next(waiting: "SimpleQueue[Request | None]") -> Request | None:
+    with suppress(Empty):
+        return waiting.get(timeout=IDLE_S)
+    release_memory()
+    with suppress(Empty):
+        return waiting.get(timeout=KEEPING_S)
+    if keeping := sys.modules.get("btrsuper.apps.worker.keeping"):
+        keeping.forget()
+    release_memory()
+    return waiting.get()
 
 
 def _jobs() -> ModuleType:

@@ -33,6 +33,7 @@ class Draft:
     source: Literal["llm", "built-in"]
     notice: str
     faults: tuple[str, ...] = ()
+    reason: str = ""  # why it is the built-in one
 
     def __str__(self) -> str:
         return self.text
@@ -48,7 +49,7 @@ def draft_with_llm(result: Result, server: Server | None, examples: Iterable[str
     findings = draft_findings(result)
 
     def built_in(why: str, faults: Iterable[str] = ()) -> Draft:
-        return Draft(str(findings), "built-in", f"This is the built-in draft: {why}.", tuple(faults))
+        return Draft(str(findings), "built-in", f"This is the built-in draft: {why}.", tuple(faults), why)
 
     if server is None:
         return built_in("no LLM server is set")

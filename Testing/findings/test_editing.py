@@ -1,10 +1,18 @@
 import json
+import re
 import shutil
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from btrsuper import InputError, Result, draft_findings, override, redraft
-from phantoms import RING, result_of
+from btrsuper.errors import Code
+from btrsuper.findings.edit_keys import EditKey
+from btrsuper.findings.registry import FINDINGS, OF_A_LESION
+from btrsuper.findings.subject import Subject
+from btrsuper.findings.values import Number
+from phantoms import RING, metastases, result_of
 
 
 def test_overrides_are_marked_saved_whole_and_undone(tmp_path):
@@ -76,3 +84,57 @@ def test_other_files_are_not_results(tmp_path):
         (tmp_path / "result.json").write_text(content)
         with pytest.raises(InputError, match=cause):
             Result.load(tmp_path)
+
+
+def any_value(finding):
+    values = finding.values
+    if isinstance(values, Number):
+        return st.integers(0, 40)
+    return st.sampled_from(values.categories)
+
+
+any_edit = st.sampled_from(FINDINGS).flatmap(
+    lambda finding: st.tuples(
+        st.sampled_from([finding.key, *(f"lesion{id}.{finding.key}" for id in (1, 2, 5) if finding in OF_A_LESION)]),
+        any_value(finding),
+    )
+)
+
+
+@settings(max_examples=150)
+@given(st.lists(any_edit, max_size=8))
+def test_any_edit_of_any_lesion_is_refused_or_holds_and_can_be_stored_and_undone(edits):
+    result = automatic = result_of(*metastases(6))
+    for key, value in edits:
+        try:
+            result = override(result, {key: value})
+        except InputError as error:
+            assert error.code is Code.BAD_EDIT
+            continue
+        edit = EditKey.parse(key)
+        given = edit.finding.of(Subject(result, (edit.lesion or 1) - 1)).value
+        assert given == edit.checked(value) or edit.finding.pool, key
+    for volumes in (result.volumes_ml, *(lesion.volumes_ml for lesion in result.lesions)):
+        parts = volumes.enhancing, volumes.non_enhancing, volumes.enclosed_necrosis
+        assert None in parts or sum(parts) == pytest.approx(volumes.core, abs=0.02)
+        assert volumes.edema is None or volumes.core + volumes.edema == pytest.approx(volumes.whole, abs=0.02)
+    assert not re.search(r"None|  |\ba [aeiou]", result.text)
+    assert Result.from_json(result.as_json(), "it") == result
+    assert override(result, dict.fromkeys(result.overrides)) == automatic
+
+
+def test_a_key_for_a_lesion_that_is_not_there_or_for_the_study_is_refused():
+    for key, cause in (("lesion4.F2", "no lesion 4; choose from 1"), ("lesion1.shift_mm", "describes the study")):
+        with pytest.raises(InputError, match=cause):
+            override(result_of(RING), {key: "left" if "F2" in key else 3})
+
+
+def test_confirming_a_value_changes_nothing_else():
+    automatic = result_of(RING)
+    edited = override(automatic, {key: automatic.vasari[key].value for key in ("F1", "F2", "F5", "F7", "F11", "F14")})
+    assert (edited.volumes_ml, edited.dominant.lobes, edited.dominant.rano) == (
+        automatic.volumes_ml,
+        automatic.dominant.lobes,
+        automatic.dominant.rano,
+    )
+    assert override(automatic, {"shift_mm": automatic.midline.shift_mm}).midline.profile == automatic.midline.profile

@@ -100,3 +100,65 @@ def test_the_longest_diameter_is_the_longest_and_the_other_is_at_right_angles(se
 def test_experts_masks(real_output, case, expected):
     result = btrsuper.Result.load(real_output(case, given_mask=True))
     assert [(lesion.side, lesion.location) for lesion in result.lesions] == expected
+
+
+def with_balls(mask, *balls):
+    x, y, z = np.ix_(*(mask.grid.axis_mm(axis) for axis in range(3)))
+    for centre, radius_mm, label in balls:
+        mask.array[(x - centre[0]) ** 2 + (y - centre[1]) ** 2 + (z - centre[2]) ** 2 <= radius_mm**2] = label
+    return mask
+
+
+@pytest.mark.parametrize("speck_inside", [False, True])
+@pytest.mark.parametrize("radius_mm", [2, 3.5])
+def test_a_speck_never_outranks_a_large_lesion_with_no_core(radius_mm, speck_inside):
+    balls = [((32, 20, 24), 23, 2), ((-30, -50, 30), radius_mm, 3)]
+    result = measured(with_balls(mask_of(), *balls, *([((32, 20, 24), 1.8, 1)] if speck_inside else [])))
+    assert [lesion.side for lesion in result.lesions] == ["right", "left"]
+    assert result.vasari["F2"].value == "right" and result.vasari["F29"].value == pytest.approx(47, abs=1.5)
+
+
+def test_a_true_core_still_leads_a_larger_patch_of_signal():
+    result = measured(with_balls(mask_of(), ((32, 20, 24), 23, 2), ((-30, -50, 30), 8, 3)))
+    assert result.dominant.side == "left" and "The dominant of two lesions" in result.text
+
+
+@pytest.mark.parametrize(
+    ("ball", "features", "words"),
+    [
+        (((30, 4, 26), 7, 3), ["focal", "yes"], "A satellite lesion lies in the surrounding"),
+        (((30, 8, 26), 3, 3), ["focal", "yes"], "A small satellite focus lies beside the main lesion"),
+        (((30, -20, 26), 3, 3), ["focal", "yes"], "A small satellite focus lies in the surrounding"),
+        (((30, 8, 26), 3, 1), ["focal", "no"], "No second lesion"),
+        (((30, -45, 30), 3, 3), ["multicentric", "no"], "The distribution is multicentric"),
+    ],
+)
+def test_a_satellite_is_enhancement_of_any_size_inside_the_abnormal_signal(ball, features, words):
+    oedema = [((30, y, 26), 16, 2) for y in (30, 10, -10)]
+    result = measured(with_balls(mask_of(), *oedema, ((30, 30, 26), 12, 3), ball))
+    assert values(result, "F9", "F24") == features and words in result.text
+    assert btrsuper.check_report(result, result.text).supported
+
+
+@pytest.mark.parametrize(("host", "stray"), [(3, 1), (1, 3)])
+def test_no_category_rests_on_a_few_voxels(host, stray):
+    def categories(mask):
+        result = measured(mask)
+        return values(result, "F4", "F5", "F6", "F7", "F11", "F14", "F22", "F23"), result.text.split(",")[0]
+
+    mask = with_balls(mask_of(), ((30, 30, 24), 12, host))
+    clean = categories(mask)
+    assert categories(with_balls(mask, ((30, 30, 24), 1, stray))) == clean
+    assert categories(with_balls(mask, ((30, 30, 36), 1, stray))) == clean
+
+
+def test_a_gap_in_the_ring_is_not_non_enhancing_tumour():
+    mask = with_balls(mask_of(RING), ((30, 48, 24), 2, 1))
+    assert values(measured(mask), "F6", "F22") == values(result_of(RING), "F6", "F22") == ["none", "n/a"]
+
+
+def test_each_lesion_has_findings_of_its_own():
+    result = result_of(RING, Mass((-12, -19, 8), (7,) * 3, rim_mm=7, edema_mm=0))
+    ring, solid = ({key: lesion.findings[key].value for key in ("F1", "F2", "F5", "F11")} for lesion in result.lesions)
+    assert ring == {key: result_of(RING).vasari[key].value for key in ring}
+    assert solid == {"F1": "thalamus", "F2": "left", "F5": "100%", "F11": "solid"}

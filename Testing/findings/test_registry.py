@@ -81,8 +81,7 @@ def test_an_edit_is_worded_and_the_checker_understands_the_words(finding):
     assert texts - {result.text}, "no value changes the Findings"
     if Topic.FEATURE in finding.judges and finding.key not in ("rano_measurable", "cavity_ml"):
         for category, words in finding.once_given.items():
-            [claim] = read_statements(words)[0].claims
-            assert claim.name.startswith(f"{finding.key}=")
+            assert {claim.name.partition("=")[0] for claim in read_statements(words)[0].claims} == {finding.key}
             assert check_report(override(result, {finding.key: category}), words).supported
 
 

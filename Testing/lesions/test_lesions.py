@@ -146,10 +146,9 @@ def test_no_category_rests_on_a_few_voxels(host, stray):
         result = measured(mask)
         return values(result, "F4", "F5", "F6", "F7", "F11", "F14", "F22", "F23"), result.text.split(",")[0]
 
-    mask = with_balls(mask_of(), ((30, 30, 24), 12, host))
-    clean = categories(mask)
-    assert categories(with_balls(mask, ((30, 30, 24), 1, stray))) == clean
-    assert categories(with_balls(mask, ((30, 30, 36), 1, stray))) == clean
+    mass = ((30, 30, 24), 12, host)
+    for centre in ((30, 30, 24), (30, 30, 36)):
+        assert categories(with_balls(mask_of(), mass, (centre, 1, stray))) == categories(with_balls(mask_of(), mass))
 
 
 def test_a_gap_in_the_ring_is_not_non_enhancing_tumour():

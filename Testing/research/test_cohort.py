@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import shutil
@@ -113,6 +114,17 @@ def test_the_cohorts_own_files_name_no_patient_and_the_index_shows_each_case(fir
         assert picture.convert("L").getextrema()[1] > 200
 
 
+def test_the_dictionary_explains_every_column_and_the_methods_name_the_tables_digests(first_run):
+    out = first_run[0] / "out"
+    entries, methods = rows_of(out / "dictionary.csv"), (out / "methods.md").read_text(encoding="utf-8")
+    for table in ("features.csv", "lesions.csv"):
+        [row] = rows_of(out / table)
+        assert [entry["column"] for entry in entries if entry["table"] == table and entry["meaning"]] == list(row)
+        assert f"{table}: {hashlib.sha256((out / table).read_bytes()).hexdigest()}" in methods
+    assert f"1 study with BTRSuper {btrsuper.__version__} (Python" in methods and "1 further study" in methods
+    assert GOOD in read_reports(out) and "methods" not in read_reports(out)
+
+
 def test_the_data_set_holds_each_column_in_one_type(first_run):
     [entry] = map(json.loads, (first_run[0] / "out/dataset.jsonl").read_text(encoding="utf-8").splitlines())
     assert entry["case"] == GOOD and "leftward midline shift" in entry["findings"]
@@ -203,7 +215,7 @@ def test_a_corrected_mask_is_measured_in_one_step_with_the_readers_other_work(re
     assert (really.folder / "thumbnail.jpg").read_bytes() != picture
     assert "Seen by Dr Roe." in (really.folder / "findings.txt").read_text(encoding="utf-8")
     assert not [path.name for path in out.iterdir() if path.is_file() and b"Roe" in path.read_bytes()]
-    assert "A reader corrected the segmentation in this study" in (out / "methods.txt").read_text(encoding="utf-8")
+    assert "A reader corrected the segmentation in this study" in (out / "methods.md").read_text(encoding="utf-8")
 
     contents = documents.digests_in(really.folder)
     assert "move the case's folder away" in really(labels="1=edema,2=necrosis,3=enhancing").failed[GOOD]

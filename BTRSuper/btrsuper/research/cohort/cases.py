@@ -9,7 +9,7 @@ from btrsuper.schema.terms import Scan
 
 MARKER = "cohort.json"
 INDEX, FEATURES, FAILURES = "index.html", "features.csv", "failures.csv"
-LESIONS, DICTIONARY, METHODS = "lesions.csv", "dictionary.csv", "methods.txt"
+LESIONS, DICTIONARY, METHODS = "lesions.csv", "dictionary.csv", "methods.md"  # `score` would take a .txt for a draft
 DATASET, DATASET_CARD, CLINICAL_REPORTS = "dataset.jsonl", "README.md", "clinical_reports.json"
 COHORT_FILES = (
     MARKER,

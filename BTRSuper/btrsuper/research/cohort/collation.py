@@ -87,7 +87,7 @@ def _write(scratch: Path, entries: Callable[[], Iterator[Entry]], methods: Metho
 
     paragraph = methods.paragraph(len(failures))
     digests = [f"SHA-256 of {table}: {file_digest(scratch / table)}" for table in _TABLES]
-    (scratch / cases.METHODS).write_text("\n".join([paragraph, "", *digests, ""]), encoding="utf-8")
+    (scratch / cases.METHODS).write_text("\n\n".join([paragraph, *digests]) + "\n", encoding="utf-8")
     rows = (entry["row"] for entry in entries())
     shown = {"count": methods.cases, "failures": failures, "scope": SCOPE, "methods": paragraph}
     write_page(scratch / cases.INDEX, "cohort.html", rows=rows, **shown)

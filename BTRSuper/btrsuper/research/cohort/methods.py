@@ -73,11 +73,14 @@ class Methods:
     def _segmentation(self) -> Iterator[str]:
         bundled = weights_digest(None)
         for (digest, mirror), count in self.models.most_common():
-            if digest == bundled:
-                model = "the bundled model, a pair of 3D U-Nets"
+            if digest is None:
+                model = "a model whose weights were not recorded"
+            elif digest == bundled:
+                model = f"the bundled model, a pair of 3D U-Nets (SHA-256 {digest})"
             else:
-                model = "other weights than the bundled ones" + (", with mirroring" if mirror else "")
-            yield f"Tumours were segmented in {self._some(count)} by {model} (SHA-256 {digest or 'not recorded'})."
+                mirroring = ", with mirroring" if mirror else ""
+                model = f"other weights than the bundled ones{mirroring} (SHA-256 {digest})"
+            yield f"Tumours were segmented in {self._some(count)} by {model}."
         if count := self.others["mask"]:
             yield f"Existing tumour masks were measured in {self._some(count)}."
         if count := self.others["none"]:

@@ -123,6 +123,13 @@ def test_any_edit_of_any_lesion_is_refused_or_holds_and_can_be_stored_and_undone
     assert override(result, dict.fromkeys(result.overrides)) == automatic
 
 
+def test_an_edit_of_one_of_several_lesions_is_not_said_of_another():
+    text = override(result_of(*metastases(2)), {"lesion2.F23": "yes", "lesion2.F16": "no"}).text
+    first, second = text.split("The second lesion")
+    assert "In another lesion, enhancing tissue crosses the midline." in first and "haemorrhage" not in first
+    assert "There is no haemorrhage." in second and "haemorrhage in the other lesions" in second
+
+
 def test_a_key_for_a_lesion_that_is_not_there_or_for_the_study_is_refused():
     for key, cause in (("lesion4.F2", "no lesion 4; choose from 1"), ("lesion1.shift_mm", "describes the study")):
         with pytest.raises(InputError, match=cause):

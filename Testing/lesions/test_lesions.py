@@ -126,7 +126,7 @@ def test_a_true_core_still_leads_a_larger_patch_of_signal():
 @pytest.mark.parametrize(
     ("ball", "features", "words"),
     [
-        (((30, 4, 26), 7, 3), ["focal", "yes"], "A satellite lesion lies in the surrounding"),
+        (((30, 4, 26), 7, 3), ["focal", "yes"], "The other lesion is a satellite in the surrounding"),
         (((30, 8, 26), 3, 3), ["focal", "yes"], "A small satellite focus lies beside the main lesion"),
         (((30, -20, 26), 3, 3), ["focal", "yes"], "A small satellite focus lies in the surrounding"),
         (((30, 8, 26), 3, 1), ["focal", "no"], "No second lesion"),

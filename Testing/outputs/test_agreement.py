@@ -34,7 +34,7 @@ EDITS = {
     "volume": ({"enhancing_ml": 5, "lesion2.edema_ml": 30}, "of which 5.0 mL enhances", ()),
     "reach": ({"involves": "right insular, right internal capsule"}, "into the right insula and internal", ()),
     "satellites": ({"satellites": 2}, "Two small satellite foci", ()),
-    "crossing": ({"lesion2.F23": "yes"}, "Enhancing tissue crosses the midline", ("No lesion crosses",)),
+    "crossing": ({"lesion2.F23": "yes"}, "In another lesion, enhancing tissue crosses", ("No lesion crosses",)),
     "not enlarged": ({"enlarged": "no"}, "not enlarged", ("dilated",)),
     "effaced": ({"effaced": "left atrium"}, "effacement of the atrium of the left", ("Neither",)),
     "the reader's own": ({"lesion2.F16": "yes"}, "haemorrhage in the other lesions", ()),

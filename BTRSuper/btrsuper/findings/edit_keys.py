@@ -53,6 +53,11 @@ class EditKey(NamedTuple):
             return EditKey(self.name)
         return self
 
+    def is_twin_of(self, other: "EditKey", result: Result) -> bool:
+        """Whether one is the bare key and the other names the leading lesion, so that either undoes the other."""
+        leading = result.lesions[0].id if result.lesions else None
+        return self.name == other.name and {self.lesion, other.lesion} == {None, leading}
+
     def lesions(self, value: Any, result: Result) -> list[int]:
         """The ids of the lesions that the edit is about. One about the study has none."""
         if self.lesion is not None:

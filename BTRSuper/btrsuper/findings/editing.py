@@ -22,7 +22,11 @@ def with_changes(result: Result, changes: Mapping[str, Any]) -> Result:
         was_set_aside = set_aside.pop(given, None) is not None
         if value is not None:
             edits[key] = key.checked(value)
-        elif edits.pop(key, None) is None and key.lesion is not None and not was_set_aside:
+        elif key in edits:
+            del edits[key]
+        elif twins := [other for other in edits if key.is_twin_of(other, automatic)]:
+            del edits[twins[0]]
+        elif key.lesion is not None and not was_set_aside:
             automatic.lesion(key.lesion)  # which refuses an id that no lesion has
     return _beside(resolved(automatic, edits), result, set_aside)
 

@@ -57,6 +57,11 @@ class Examination:
         self.progress, self._stored = progress, stored
 
     @property
+    def name(self) -> str:
+        """That of its folder."""
+        return _printable(self.study.name or self.study.reference.path.absolute().parent.name)
+
+    @property
     def date(self) -> str | None:
         return self.patient.study_date
 
@@ -132,7 +137,7 @@ class Examination:
         brain = head.brain.moved(head.alignment.head_to_world)
         return Provenance(
             version=__version__,
-            study=_printable(study.name or study.reference.path.absolute().parent.name),
+            study=self.name,
             series={name: _printable(image.name) for name, image in study.images.items()},
             segmentation="model" if study.mask is None else "mask",
             segmentation_file=_printable(study.mask_path.name if study.mask_path else weights_name(self.weights)),

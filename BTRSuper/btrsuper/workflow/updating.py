@@ -10,7 +10,7 @@ import numpy as np
 
 from btrsuper.errors import Code, InputError
 from btrsuper.files import locked
-from btrsuper.imaging.volume import without_margin
+from btrsuper.imaging.volume import travel_mm, without_margin
 from btrsuper.language.wording import with_draft
 from btrsuper.outputs.folder import SEGMENTATION, Folder, read_folder, refuse_readers_work
 from btrsuper.schema.result import Result
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from btrsuper.workflow.analysis import Analysis
     from btrsuper.workflow.examination import Examination
 
-SAME_HEAD = 0.02  # between two runs' head_to_world, whose entries are cosines and millimetres
+# How far two runs may place one head apart: on one computer; and on two, which the folder's name must bear out.
+SAME_HEAD_MM, SAME_NAMED_HEAD_MM = 0.05, 1.0
 
 
 def analyze_into(out: Path, before: Folder | None, inputs: Inputs, examination: "Examination") -> "Analysis":
@@ -60,9 +61,11 @@ def is_of(result: Result, examination: "Examination") -> bool:
     provenance = result.provenance
     if provenance.scan_digests:
         return not set(provenance.scan_digests.values()).isdisjoint(examination.scan_digests.values())
-    names = {name: image.name for name, image in examination.study.images.items()}
-    to_world = examination.head.alignment.head_to_world
-    return names == provenance.series and np.allclose(to_world, result.registration.head_to_world, atol=SAME_HEAD)
+    study, head = examination.study, examination.head
+    if {name: image.name for name, image in study.images.items()} != provenance.series:
+        return False
+    apart_mm = travel_mm(head.alignment.world_to_head @ np.array(result.registration.head_to_world), head.brain)
+    return apart_mm <= (SAME_NAMED_HEAD_MM if examination.name == provenance.study else SAME_HEAD_MM)
 
 
 def without_llm(result: Result) -> Result:

@@ -23,11 +23,25 @@ def _wording(subject: Subject) -> Iterator[Sentence]:
     """With the leading lesion goes what is true of them all."""
     about = subject if subject.index else subject.study
     sources = about.sources(*_TISSUES)
-    if tissues := [tissue for key, tissue in _TISSUES.items() if about.stated(key) == YES]:
-        yield sentence(f"{listed(tissues)} cross{'es' if len(tissues) == 1 else ''} the midline", *sources)
+    if crossing_keys := [key for key in _TISSUES if about.stated(key) == YES]:
+        elsewhere = [
+            key for key in crossing_keys if subject.stated(key) in (NO, NOT_APPLICABLE) and _in_others(subject, key)
+        ]
+        if own := [key for key in crossing_keys if key not in elsewhere]:
+            yield sentence(_cross(own), *sources)
+        if elsewhere:
+            yield sentence(f"in another lesion, {_cross(elsewhere)}", *about.sources(*elsewhere))
     elif all(map(about.stated, _TISSUES)) and subject.lesion.side in (Side.LEFT, Side.RIGHT):
         alone = subject.index or len(subject.result.lesions or []) == 1
         yield sentence(f"{'the abnormality does not cross' if alone else 'no lesion crosses'} the midline", *sources)
+
+
+def _cross(keys: list[str]) -> str:
+    return f"{listed(_TISSUES[key] for key in keys)} cross{'es' if len(keys) == 1 else ''} the midline"
+
+
+def _in_others(subject: Subject, key: str) -> bool:
+    return any(other.stated(key) == YES for other in Subject.lesions(subject.result)[1:])
 
 
 def _in_any_lesion(result: Result, key: str) -> Feature:

@@ -7,7 +7,7 @@ from btrsuper.findings.needs import Needs
 from btrsuper.findings.phrases import HYPERINTENSITY, Sentence, number, sentence
 from btrsuper.findings.subject import Hearing, Subject
 from btrsuper.findings.values import NO_OR_YES, Number, contradiction
-from btrsuper.findings.verdicts import Judgement, agreed_if, feature_is
+from btrsuper.findings.verdicts import AGREED, Judgement, agreed_if, feature_is
 from btrsuper.schema.claims import Claim, Topic
 from btrsuper.schema.labels import Region
 from btrsuper.schema.lesion import Lesion
@@ -21,7 +21,8 @@ def _wording(subject: Subject) -> Iterator[Sentence]:
     if subject.stated("F24") != YES:
         return
     lesion, sources = subject.lesion, [*subject.fields("satellites"), *subject.sources("F24")]
-    large = sum(other.satellite_of == lesion.id for other in subject.result.lesions or [])
+    lesions = subject.result.lesions or []
+    large = sum(other.satellite_of == lesion.id for other in lesions)
     small = None if lesion.satellites is None else lesion.satellites - large
     host = "it" if subject.index else "the main lesion"
     within = f"in the surrounding {HYPERINTENSITY}"
@@ -32,13 +33,18 @@ def _wording(subject: Subject) -> Iterator[Sentence]:
             foci = f"{number(small)} small satellite foci lie" if small else "small satellite foci lie"
         place = within if "furthest_mm" in subject.feature("F24").measurements else f"beside {host}"
         yield sentence(f"{foci} {place}", *sources)
-    if large:
-        lesions = "a satellite lesion lies" if large == 1 else f"{number(large)} satellite lesions lie"
-        yield sentence(f"{lesions} {within}", *subject.fields("satellites"))
+    if large == 1:
+        which = "the other lesion" if len(lesions) == 2 else "one of the other lesions"
+        yield sentence(f"{which} is a satellite {within}", *subject.fields("satellites"))
+    elif large:
+        which = "the other lesions" if large == len(lesions) - 1 else f"{number(large)} of the other lesions"
+        yield sentence(f"{which} are satellites {within}", *subject.fields("satellites"))
 
 
 def _judge(hearing: Hearing, claim: Claim) -> Judgement:
     satellites = hearing.lesion.satellites
+    if claim.present and hearing.lesion.satellite_of is not None:  # it is called one
+        return AGREED
     if hearing.index and satellites is not None:
         return agreed_if(bool(satellites) == claim.present, f"satellites: {satellites}")
     return feature_is(hearing, "F24", present=claim.present)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from btrsuper.workflow.redraft import redraft
     from btrsuper.workflow.reword import reword
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 # Names are imported on first use, so that importing the package costs nothing.
 _MODULES = {

@@ -24,6 +24,7 @@ class LesionsTab:
         self.totals = Widgets.label()
         self.table = Widgets.table(tuple(name.replace(" (", "\n(") for name in COLUMNS))
         self.table.toolTip = "A lesion keeps its number when the segmentation is edited. * Not measurable by RANO."
+        self.table.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)  # or the table below would cover it
         self.table.horizontalHeader().minimumSectionSize = 20
         self.table.horizontalHeader().stretchLastSection = True
         self.table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)

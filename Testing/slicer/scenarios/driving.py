@@ -104,6 +104,11 @@ def tab(panel, name):
     return page
 
 
+def canBeClicked(table, row, column):
+    window, centre = table.window(), table.visualItemRect(table.item(row, column)).center()
+    return window.childAt(table.viewport().mapTo(window, centre)) == table.viewport()
+
+
 def clickCell(table, row, column):
     table.setCurrentCell(row, column)
     table.cellClicked(row, column)

@@ -8,6 +8,7 @@ from driving import (
     FOLDER,
     answering,
     ballAround,
+    canBeClicked,
     choosingFolder,
     clickCell,
     fillIn,
@@ -40,7 +41,9 @@ def chosen(panel):
 
 
 def choose(panel, number):
-    clickCell(tab(panel, "lesions").table, [row[0] for row in listed(panel)].index(str(number)), 0)
+    table, row = tab(panel, "lesions").table, [row[0] for row in listed(panel)].index(str(number))
+    assert canBeClicked(table, row, 0), f"lesion {number} is covered"
+    clickCell(table, row, 0)
     settle()
 
 

@@ -1,5 +1,6 @@
 """Masks of known shape, measured in a healthy head whose registration is known: the template itself."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -27,6 +28,21 @@ def healthy():
     head = Head(images, images[Sequence.T1].with_array(images[Sequence.T1].array > 0), Sequence.T1, alignment)
     grid = alignment.grid(8.0)
     return head, Registration(alignment, Volume(np.zeros((3, *grid.shape), np.float32), grid.affine), 1.0, 1.0)
+
+
+@cache
+def bowed(shift_mm):
+    """The healthy head with a known shift at the septum; positive is rightward."""
+    images, _ = simulate([], shift_mm)
+    images = {name: image.with_array(image.array.astype(np.float32)) for name, image in images.items()}
+    return replace(healthy()[0], images=images, brain=images[Sequence.T1].with_array(images[Sequence.T1].array > 0))
+
+
+def mirrored(head):
+    flip = np.diag([-1.0, 1, 1, 1])
+    return replace(
+        head, images={name: image.moved(flip) for name, image in head.images.items()}, brain=head.brain.moved(flip)
+    )
 
 
 def mask_of(*masses):

@@ -82,3 +82,12 @@ def test_real_shifts(real_output):
     )
     assert large.direction == "leftward" and 8 < large.shift_mm < 13
     assert mild.direction == "leftward" and 2 < mild.shift_mm < 5  # its radiologist: a mild shift to the left
+
+
+def test_a_leaning_medulla_is_not_shift():
+    registration = healthy()[1]
+    grid = registration.alignment.grid(2.0)
+    field = np.zeros((3, *grid.shape), np.float32)
+    field[0] = -6 * np.exp(-np.square((coordinates(grid).numpy() - [6, -38, -62]) / [40, 8, 8]).sum(axis=-1))
+    leaning = replace(registration, displacement=resample(template(), grid).with_array(field))
+    assert measured(mask_of(), registration=leaning).midline.maximum.shift_mm < 2

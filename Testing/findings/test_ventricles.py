@@ -7,6 +7,9 @@ from scipy import ndimage
 import btrsuper
 from btrsuper.anatomy.atlas import Layer, layer
 from btrsuper.anatomy.structures import HORNS, Structure
+from btrsuper.anatomy.outlines import find_outlines
+from btrsuper.devices import CPU
+from btrsuper.schema.terms import Sequence
 from btrsuper.simulation.simulator import Mass
 from phantoms import healthy, mask_of, measured, result_of
 
@@ -61,3 +64,39 @@ def test_a_real_compressed_ventricle(real_output):
     result = btrsuper.Result.load(real_output("BraTS-GLI-00300-000"))
     assert effaced(result) and all(name.startswith("right") for name in effaced(result))
     assert result.ventricles.asymmetric
+
+
+def witnessed(fluid, mask):
+    """The ventricles of a head with more fluid, without and with the anatomy network."""
+    head, registration = healthy()
+    t1 = head.images["t1"].with_array(np.where(fluid, np.float32(350), head.images["t1"].array))
+    head = replace(head, images={Sequence.T1: t1})
+    seen = replace(registration, ventricles=find_outlines(head, CPU).ventricles)
+    return [measured(mask, head, own) for own in (registration, seen)]
+
+
+def swollen(by_mm):
+    lateral = np.isin(STRUCTURES.array, list(HORNS.values())) & (STRUCTURES.grid.axis_mm(2) > 0)
+    beside_septum = (np.abs(STRUCTURES.grid.axis_mm(0)) >= 1)[:, None, None]
+    return (ndimage.distance_transform_edt(~lateral) <= by_mm) & beside_septum
+
+
+def test_ventricles_that_outgrow_the_atlas_are_measured_whole():
+    fluid = swollen(7)
+    unaided, aided = (result.ventricles for result in witnessed(fluid, mask_of()))
+    true_ml = fluid.sum() / 2000
+    assert (unaided.left_ml or 0) < 0.75 * true_ml
+    assert aided.left_ml == pytest.approx(true_ml, rel=0.2) and aided.enlarged
+
+
+def test_a_cyst_that_the_mask_misses_is_not_ventricle():
+    cyst = mask_of(Mass((27, 2, 26), (15, 20, 15), edema_mm=0)).array > 0
+    unaided, aided = (result.ventricles for result in witnessed(cyst, mask_of()))
+    assert aided.right_ml - aided.left_ml < (unaided.right_ml - unaided.left_ml) / 2
+
+
+def test_open_ventricles_under_a_wrong_mask_are_not_effaced():
+    fluid = swollen(4)
+    wrong = STRUCTURES.with_array((fluid & (STRUCTURES.grid.axis_mm(1) > -20)[:, None]).astype(np.uint8))
+    unaided, aided = witnessed(fluid, wrong)
+    assert effaced(unaided) and not effaced(aided)

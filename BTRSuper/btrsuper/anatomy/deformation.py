@@ -1,6 +1,6 @@
 """Greedy compositive registration on local correlation: the optimiser, which knows nothing of heads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,16 +35,22 @@ class Level:
     elastic: float = 0.5
     step: float = 0.5
     flat_variance: float = FLAT_VARIANCE
+    constraint: Callable[[Tensor], Tensor] = lambda field: field  # corrects the field before and after every step
 
 
 def deform(
-    fixed: Volume, weight: Volume, moving: Volume, levels: Sequence[Level], device: torch.device
+    fixed: Volume,
+    weight: Volume,
+    moving: Volume,
+    levels: Sequence[Level],
+    device: torch.device,
+    start: Volume | None = None,
 ) -> tuple[Volume, Volume]:
     """The displacement d, in mm and free of folds, for which moving(x + d(x)) matches fixed(x) where `weight` is 1.
 
     Also returns the local correlation that it reaches. Both are on the last level's grid.
     """
-    displacement = Volume(np.zeros((3, *levels[0].grid.shape), np.float32), levels[0].grid.affine)
+    displacement = start or Volume(np.zeros((3, *levels[0].grid.shape), np.float32), levels[0].grid.affine)
     for level in levels:
         match = _Match(fixed, weight, moving, level.grid, level.flat_variance, device)
         field = as_tensor(resample(displacement, level.grid, padding="border").array, device)
@@ -119,6 +125,7 @@ def _descend(field: Tensor, match: _Match, level: Level) -> Tensor:
     fluid, elastic = (gaussian_filters(grid.shape, sigma, device) for sigma in (level.fluid, level.elastic))
     home = coordinates(grid.moved(to_sampling(grid)), device)
     to_field = as_tensor(to_sampling(grid)[:3, :3].T, device)
+    field = level.constraint(field)
     for iteration in range(level.iterations):
         update = filter_axes(match.force(field), fluid)
         # Steps level off softly at `step`, so that the strongest edges do not set everyone's pace, and shrink
@@ -128,7 +135,7 @@ def _descend(field: Tensor, match: _Match, level: Level) -> Tensor:
         length_mm = level.step * spacing_mm * min(1.0, 2 * (1 - iteration / level.iterations))
         update *= squared.add_(typical / 4 + 1e-20).rsqrt_().mul_(length_mm)
         where = torch.addmm(home.view(-1, 3), update.flatten(1).T, to_field).view(home.shape)
-        field = filter_axes(update.add_(sample(field, where, padding="border")), elastic)
+        field = level.constraint(filter_axes(update.add_(sample(field, where, padding="border")), elastic))
     return _unfold(field, spacing_mm)
 
 

@@ -1,21 +1,23 @@
 """The template laid over the patient, with the tumour left out of the match, and whether that can be trusted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from btrsuper.anatomy.deformation import Level, deform, jacobian
-from btrsuper.errors import InputError
+from btrsuper.anatomy.outlines import find_outlines
+from btrsuper.anatomy.steering import LOOSE, TIGHT, Corridor, Disagreement, compare
 from btrsuper.imaging.resampling import as_tensor, coordinates, filter_axes, resample, sample, shrink, to_sampling
 from btrsuper.imaging.volume import Grid, Volume
 from btrsuper.preparation.alignment import Alignment
 from btrsuper.preparation.contrast import template_like
 from btrsuper.preparation.head import Head, Motions
+from btrsuper.schema.migrations import Content, migrated, newest_format
 from btrsuper.schema.terms import CORE, SCANS, Modality, Scan, Sequence
 
-FORMAT = 1
+MIGRATIONS = (lambda saved: saved | {"witnessed": False},)  # format 1 has nothing from the anatomy network
 SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations
 # 82 real T1 scans reach at least 0.66; T2 and FLAIR given as T1 stay under 0.58.
 MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.3, Sequence.T2: 0.55, Sequence.FLAIR: 0.25, Modality.CT: 0.35}
@@ -36,6 +38,9 @@ class Registration:
     min_jacobian: float
     scan: Scan = Sequence.T1  # the one that was registered
     motions: Motions = field(default_factory=dict)  # of the others onto it, kept so that they need not be found again
+    # From the anatomy network; None if it had no part in this registration.
+    disagreement: Disagreement | None = None
+    ventricles: Volume | None = None  # as `Outlines.ventricles`
 
     @property
     def failure(self) -> str | None:
@@ -65,10 +70,25 @@ class Registration:
             moved = sample(displacement, linear(points, to_field[:3, :3], to_field[:3, 3]), padding="border")
         return linear(points + moved.movedim(0, -1), to_template[:3, :3], to_template[:3, 3]).numpy()
 
+    def midline_x_mm(self, grid: Grid) -> np.ndarray:
+        """Over a grid's (y, z): where each left-to-right line passes template x = 0.
+
+        It is found as the length of the line that lies in the left hemisphere. That is the root if there is one, and
+        is still defined, and symmetric, if the surface overhangs.
+        """
+        template_x = self.to_template(grid)[..., 0]
+        low, high = np.minimum(template_x[:-1], template_x[1:]), np.maximum(template_x[:-1], template_x[1:])
+        steps_in_left = np.clip(-low / np.maximum(high - low, 1e-6), 0, 1).sum(axis=0, dtype=np.float64)
+        return grid.axis_mm(0)[0] + grid.spacing_mm[0] * steps_in_left
+
     def save(self, path: Path) -> None:
+        witness: Content = {"witnessed": False}
+        if self.disagreement and self.ventricles:
+            witness = {"witnessed": True, "ventricles": self.ventricles.array}
+            witness |= {"ventricles_affine": self.ventricles.affine, **vars(self.disagreement)}
         np.savez(
             path,
-            format=FORMAT,
+            format=newest_format(MIGRATIONS),
             displacement_mm=self.displacement.array,
             displacement_affine=self.displacement.affine,
             correlation=self.correlation,
@@ -77,36 +97,75 @@ class Registration:
             moved=[name.value for name in self.motions],
             motions=list(self.motions.values()),
             **vars(self.alignment),
+            **witness,
         )
 
     @classmethod
     def load(cls, path: Path) -> "Registration":
-        with np.load(path) as saved:
-            if saved["format"] > FORMAT:
-                raise InputError(f"{path} was written by a newer BTRSuper; upgrade to open it.")
-            alignment = Alignment(**{name: saved[name][()] for name in Alignment.__dataclass_fields__})
-            displacement = Volume(saved["displacement_mm"], saved["displacement_affine"])
-            motions = {SCANS[name]: motion for name, motion in zip(saved["moved"], saved["motions"], strict=True)}
-            quality = float(saved["correlation"]), float(saved["min_jacobian"])
-            return cls(alignment, displacement, *quality, SCANS[str(saved["scan"])], motions)
+        with np.load(path) as file:
+            saved = migrated({name: file[name][()] for name in file}, MIGRATIONS, path)
+        alignment = Alignment(**{name: saved[name] for name in Alignment.__dataclass_fields__})
+        displacement = Volume(saved["displacement_mm"], saved["displacement_affine"])
+        motions = {SCANS[name]: motion for name, motion in zip(saved["moved"], saved["motions"], strict=True)}
+        quality = float(saved["correlation"]), float(saved["min_jacobian"])
+        registration = cls(alignment, displacement, *quality, SCANS[str(saved["scan"])], motions)
+        if not saved["witnessed"]:
+            return registration
+        return replace(
+            registration,
+            disagreement=Disagreement(**{name: saved[name] for name in Disagreement.__dataclass_fields__}),
+            ventricles=Volume(saved["ventricles"], saved["ventricles_affine"]),
+        )
 
 
 def register(head: Head, segmentation: Volume, device: torch.device) -> Registration:
-    """`segmentation` lies on the head's own grid. Its core has no counterpart in the template, so it does not pull."""
-    alignment, image = head.alignment, head.anatomy
-    normal = head.brain.array & (segmentation.array == 0)
-    weight = segmentation.with_array(~np.isin(segmentation.array, CORE))
-    model = template_like(head.reference_sequence)
-    moving = _levelled(model, model.array > 0).moved(np.linalg.inv(alignment.head_to_template))
-    stiffness = STIFFNESS.get(head.reference_sequence, {})
-    levels = [Level(alignment.grid(spacing_mm), iterations, **stiffness) for spacing_mm, iterations in SCHEDULE]
-    displacement, correlation = deform(_levelled(image, normal), weight, moving, levels, device)
+    """`segmentation` lies on the head's own grid. Its core has no counterpart in the template, so it does not pull.
 
-    grid = displacement.grid
-    interior = resample(shrink(head.brain.with_array(normal), INTERIOR_MM, INTERIOR_MM), grid).array > 0.97
-    agreement = float(correlation.array[interior].mean()) if interior.any() else 0.0
-    least = float(jacobian(as_tensor(displacement.array), grid.spacing_mm[0]).min())
-    return Registration(alignment, displacement, agreement, least, head.reference_sequence, head.motions)
+    The coarse levels run unaided, and the anatomy network is their witness. If the two agree, the finest level is only
+    kept from straying. If not, the registration starts again from the network's midline and is held close to it.
+    """
+    outlines, fit = find_outlines(head, device), _Fit(head, segmentation, device)
+
+    def held(level: Level, slack: float) -> Level:
+        return replace(level, constraint=Corridor(outlines, slack, level.grid, head.alignment.head_to_template, device))
+
+    *coarse, finest = fit.levels
+    unaided = fit.run(coarse)
+    disagreement = compare(unaided.midline_x_mm(outlines.grid), outlines)
+    if disagreement.steers:
+        final = fit.run([held(level, TIGHT) for level in fit.levels])
+    else:
+        final = fit.run([held(finest, LOOSE)], unaided.displacement)
+    return replace(final, disagreement=disagreement, ventricles=outlines.ventricles)
+
+
+def register_unaided(head: Head, segmentation: Volume, device: torch.device) -> Registration:
+    """By the image alone. The anatomy network learns from this, so this cannot need it."""
+    fit = _Fit(head, segmentation, device)
+    return fit.run(fit.levels)
+
+
+class _Fit:
+    """A head and the template, ready to be matched."""
+
+    def __init__(self, head: Head, segmentation: Volume, device: torch.device) -> None:
+        self.head, self.device = head, device
+        normal = head.brain.array & (segmentation.array == 0)
+        self.depth = shrink(head.brain.with_array(normal), INTERIOR_MM, INTERIOR_MM)
+        self.fixed = _levelled(head.anatomy, normal)
+        self.weight = segmentation.with_array(~np.isin(segmentation.array, CORE))
+        model = template_like(head.reference_sequence)
+        self.moving = _levelled(model, model.array > 0).moved(np.linalg.inv(head.alignment.head_to_template))
+        stiffness = STIFFNESS.get(head.reference_sequence, {})
+        self.levels = [Level(head.alignment.grid(spacing_mm), steps, **stiffness) for spacing_mm, steps in SCHEDULE]
+
+    def run(self, levels: list[Level], start: Volume | None = None) -> Registration:
+        displacement, correlation = deform(self.fixed, self.weight, self.moving, levels, self.device, start)
+        grid, head = displacement.grid, self.head
+        interior = resample(self.depth, grid).array > 0.97
+        agreement = float(correlation.array[interior].mean()) if interior.any() else 0.0
+        least = float(jacobian(as_tensor(displacement.array), grid.spacing_mm[0]).min())
+        return Registration(head.alignment, displacement, agreement, least, head.reference_sequence, head.motions)
 
 
 def _linear(known: np.ndarray, wanted: np.ndarray) -> torch.Tensor:

@@ -115,11 +115,15 @@ class Examination:
         # What is measured is then what is written, and what a reader sees and edits.
         return found.with_labels(resample_labels(found, head.originals[head.reference_sequence].grid))
 
+    @property
+    def foreign(self) -> Volume:
+        """What the template has no counterpart for, on the head's own grid."""
+        return self.segmentation.with_labels(resample_labels(self.segmentation, self.head.brain.grid)).foreign()
+
     @cached_property
     def registration(self) -> Registration:
-        head, segmentation = self.head, self.segmentation
+        head, on_head = self.head, self.foreign
         self.progress(Step.REGISTER)
-        on_head = segmentation.with_labels(resample_labels(segmentation, head.brain.grid)).foreign()
         registration = with_cpu_fallback(lambda on: register(head, on_head, on), self.device)
         if not registration.found_a_head:
             raise not_a_head(self.study)

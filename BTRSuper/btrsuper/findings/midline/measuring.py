@@ -24,6 +24,7 @@ FIT_ITERATIONS = 10
 # are too small to follow, and further back the normal rightward bend of the occipital falx passes for a shift.
 THIRD_VENTRICLE_FROM_MM = (-14, -6)
 AQUEDUCT_FROM_MM = -22  # template z
+MEDULLA_BELOW_MM = -45  # template z. It leans with the neck, so no shift is read there
 SMOOTHING_MM = 2.0
 LEAST_LANDMARK_MM2 = 50  # of septum and third ventricle outside the tumour, for a headline figure
 
@@ -49,7 +50,7 @@ class MidlineSurfaces:
     ideal_x_mm: np.ndarray
     structures: np.ndarray  # the atlas's label on the patient's midline; 0 outside the brain
     in_core: np.ndarray
-    free: np.ndarray  # inside the attachments, where the midline can move
+    free: np.ndarray  # inside the attachments and above the medulla, where a displacement is shift
 
     @property
     def shift_mm(self) -> np.ndarray:
@@ -77,7 +78,7 @@ def find_midlines(registration: Registration, segmentation: Volume) -> MidlineSu
     low, high = registration.alignment.low_mm, registration.alignment.high_mm
     grid = Grid.spanning([-SEARCH_MM, *low[1:]], [SEARCH_MM, *high[1:]], 1.0)
     x, y, z = (grid.axis_mm(axis) for axis in range(3))
-    patient_x = ndimage.gaussian_filter(_zero_crossing(registration.to_template(grid)[..., 0], x), SMOOTHING_MM)
+    patient_x = ndimage.gaussian_filter(registration.midline_x_mm(grid), SMOOTHING_MM)
 
     points = np.stack(np.broadcast_arrays(patient_x, y[:, None], z), axis=-1)
     on_template = registration.to_template(points)
@@ -95,7 +96,9 @@ def find_midlines(registration: Registration, segmentation: Volume) -> MidlineSu
     structures[unread] = Structure.HYPOTHALAMIC_REGION
     structures[(structures == Structure.FOURTH_VENTRICLE) & (upward_mm > AQUEDUCT_FROM_MM)] = Structure.BRAINSTEM
     ideal_x = _fit_ideal(points, ends, ~in_core)
-    return MidlineSurfaces(grid, patient_x, ideal_x, structures, in_core, ~attached | (depth > FREE_DEPTH_MM))
+    medulla = (structures == Structure.BRAINSTEM) & (upward_mm < MEDULLA_BELOW_MM)
+    free = (~attached | (depth > FREE_DEPTH_MM)) & ~medulla
+    return MidlineSurfaces(grid, patient_x, ideal_x, structures, in_core, free)
 
 
 def measure_midline(surfaces: MidlineSurfaces, head_to_world: np.ndarray) -> Midline:
@@ -134,15 +137,6 @@ def measure_midline(surfaces: MidlineSurfaces, head_to_world: np.ndarray) -> Mid
         p95_mm=np.percentile(np.abs(profile), 95),
         profile=[SliceShift(height_mm=z, shift_mm=value) for z, value in zip(heights, profile, strict=True)],
     )
-
-
-def _zero_crossing(template_x: np.ndarray, x_mm: np.ndarray) -> np.ndarray:
-    """Where each left-to-right line passes template x = 0, as the length of it that lies in the left hemisphere.
-
-    That is the root if there is one, and is still defined, and symmetric, if the surface overhangs.
-    """
-    low, high = np.minimum(template_x[:-1], template_x[1:]), np.maximum(template_x[:-1], template_x[1:])
-    return x_mm[0] + np.clip(-low / np.maximum(high - low, 1e-6), 0, 1).sum(axis=0, dtype=np.float64)
 
 
 def _fit_ideal(points: np.ndarray, ends: np.ndarray, trusted: np.ndarray) -> np.ndarray:

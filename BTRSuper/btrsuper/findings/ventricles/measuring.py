@@ -10,6 +10,7 @@ from scipy import ndimage
 from btrsuper.anatomy.atlas import Layer, layer, look_up
 from btrsuper.anatomy.registration import Registration
 from btrsuper.anatomy.structures import HORNS, VENTRICLES, Structure
+from btrsuper.findings.ventricles.witness import Witness
 from btrsuper.imaging.resampling import resample, resample_labels
 from btrsuper.imaging.shapes import VOXEL_ML, distances_mm, most_central, volume_ml
 from btrsuper.imaging.volume import Grid, Volume, transform
@@ -47,10 +48,14 @@ class VentricleMap:
     expected: np.ndarray
     on_right: np.ndarray
     in_core: np.ndarray
+    disputed: np.ndarray  # abnormal in the mask, and open ventricle to the anatomy network
 
 
 def find_ventricles(head: Head, segmentation: Volume, registration: Registration) -> VentricleMap | None:
-    """Dark voxels in each ventricle's zone that join up with the atlas's ventricle; None if fluid is not dark."""
+    """Dark voxels in each ventricle's zone that join up with the atlas's ventricle; None if fluid is not dark.
+
+    The image draws the walls. The anatomy network, whose voxels are coarser, corrects only errors of some bulk.
+    """
     grid = Grid.spanning(*BOX_MM, 1.0)
     template_mm = registration.to_template(grid)
     zones = look_up(Layer.VENTRICLE_ZONES, template_mm)
@@ -60,9 +65,13 @@ def find_ventricles(head: Head, segmentation: Volume, registration: Registration
     expected[~np.isin(expected, VENTRICLES)] = 0
     image = resample(head.anatomy, grid).array
     labels = resample_labels(segmentation, grid).array
-    usable = zoned & (labels == 0) & (image > 0)
+    witness = Witness(registration.ventricles, grid)
+    placed = expected > 0
+    if witness.outgrows(placed):
+        zones, placed = witness.widened(zones), placed | witness.lateral
+    usable = (zones > 0) & (labels == 0) & (image > 0)
 
-    inside, around = image[usable & (expected > 0)], image[usable & (expected == 0)]
+    inside, around = image[usable & placed], image[usable & ~placed]
     if not inside.size or not around.size:
         return None
     darkness = np.percentile(inside, FLUID_PERCENTILE) / np.median(around)
@@ -71,11 +80,13 @@ def find_ventricles(head: Head, segmentation: Volume, registration: Registration
     fluid = np.zeros_like(usable)
     # The posterior fossa has its own tissue level, because coils shade it differently.
     for zone in (usable & (zones == Structure.FOURTH_VENTRICLE), usable & (zones != Structure.FOURTH_VENTRICLE)):
-        if (zone & (expected == 0)).any():
-            fluid |= zone & (image < np.median(image[zone & (expected == 0)]) * (1 + darkness) / 2)
+        if (zone & ~placed).any():
+            fluid |= zone & (image < np.median(image[zone & ~placed]) * (1 + darkness) / 2)
+    fluid &= ~witness.refuted(fluid)
     pieces, count = ndimage.label(fluid)
-    joined = np.bincount(pieces[fluid & (expected > 0)], minlength=count + 1) > 0
-    return VentricleMap(grid, zones * joined[pieces], expected, template_mm[..., 0] > 0, np.isin(labels, CORE))
+    joined = np.bincount(pieces[fluid & placed], minlength=count + 1) > 0
+    on_right, disputed = template_mm[..., 0] > 0, witness.open_within(labels > 0)
+    return VentricleMap(grid, zones * joined[pieces], expected, on_right, np.isin(labels, CORE), disputed)
 
 
 def measure_ventricles(found: VentricleMap | None, voxels: Voxels | None, head: Head, midline: Midline) -> Ventricles:
@@ -109,6 +120,10 @@ class _Chambers:
         self.points, self.abnormal = found.grid.to_mm(np.argwhere(rows)), abnormal
         self.seen, self.expected, self.in_core = found.found[rows], found.expected[rows], found.in_core[rows]
         self.sides = {Side.LEFT: ~found.on_right[rows], Side.RIGHT: found.on_right[rows], None: rows[rows]}
+        self.disputed = {
+            Side.LEFT: bool((found.disputed & ~found.on_right).any()),
+            Side.RIGHT: bool((found.disputed & found.on_right).any()),
+        }
         if abnormal is None:
             pushed = {Side.LEFT: Direction.RIGHTWARD, Side.RIGHT: Direction.LEFTWARD}
             shifted = (midline.shift_mm or 0) >= PRESSING_SHIFT_MM
@@ -127,11 +142,14 @@ class _Chambers:
 
     def horn(self, side: Side, horn: Horn, head_to_world: np.ndarray) -> HornState:
         place, own_ml = self._place([HORNS[horn]], side), self.volume_ml([HORNS[horn]], side)
+        effaced = self._effaced(side, horn, place, own_ml)
+        if effaced and self.disputed[side]:  # it may be the mask, and not the lesion, that fills it
+            effaced = None
         return HornState(
             side=side,
             horn=horn,
             volume_ml=own_ml,
-            effaced=self._effaced(side, horn, place, own_ml),
+            effaced=effaced,
             dilated=own_ml >= DILATED_TIMES[horn] * _template_ml(HORNS[horn]) / 2,
             point=transform(head_to_world, most_central(self.points[place]) if place.any() else np.zeros(3)).tolist(),
         )

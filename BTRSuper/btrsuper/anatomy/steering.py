@@ -1,0 +1,84 @@
+"""Comparing a registration's midline with the anatomy network's, and holding it near that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from btrsuper.anatomy.outlines import Outlines
+from btrsuper.imaging.resampling import as_tensor, coordinates, gaussian_filters, sample, to_sampling
+from btrsuper.imaging.volume import Grid, transform
+
+SMOOTHING_MM = 3.0
+CENTRE_MM = ((-25, 28), (-8, 28))  # the head frame's y and z around the septum and the third ventricle
+ASTRAY_CENTRALLY_MM, ASTRAY_MM = 3.0, 6.0
+TIGHT, LOOSE = 0.75, 2.0  # a corridor's slack
+PUSH_REACH_MM = 14.0  # the standard deviation, from left to right, of what moves with the midline
+
+
+@dataclass(frozen=True, eq=False)
+class Disagreement:
+    """How far apart the unaided registration and the network put the midline. Points are in the head frame."""
+
+    central_mm: float  # the most around the septum and third ventricle
+    central_point_mm: np.ndarray
+    largest_mm: float  # the most anywhere
+    largest_point_mm: np.ndarray
+    network_blur_mm: float  # the mean of `Outlines.blur_mm` around the septum and third ventricle
+
+    @property
+    def steers(self) -> bool:
+        """Whether the registration had gone astray, so that it was started again from the network's midline."""
+        return bool(self.central_mm > ASTRAY_CENTRALLY_MM or self.largest_mm > ASTRAY_MM)
+
+
+def compare(registered_x_mm: np.ndarray, outlines: Outlines) -> Disagreement:
+    """`registered_x_mm` lies over the (y, z) of the outlines' grid."""
+    x, y, z = outlines.midline_x_mm, outlines.grid.axis_mm(1), outlines.grid.axis_mm(2)
+    apart = (registered_x_mm - x) * outlines.in_brain
+    apart = np.abs(ndimage.gaussian_filter(apart, SMOOTHING_MM / outlines.grid.spacing_mm[1:]))
+    (back, front), (bottom, top) = CENTRE_MM
+    central = np.outer((y > back) & (y < front), (z > bottom) & (z < top))
+
+    def most(among: np.ndarray) -> tuple[float, np.ndarray]:
+        row, column = np.unravel_index(np.argmax(among), among.shape)
+        return float(among[row, column]), np.array([x[row, column], y[row], z[column]])
+
+    return Disagreement(*most(apart * central), *most(apart), float(outlines.blur_mm[central].mean()))
+
+
+class Corridor:
+    """A constraint on fields on `grid`: the template's midline stays within `slack` times the network's blur of its.
+
+    A field that already does is returned unchanged.
+    """
+
+    def __init__(
+        self, outlines: Outlines, slack: float, grid: Grid, head_to_template: np.ndarray, device: torch.device
+    ) -> None:
+        section = np.stack([outlines.midline_x_mm, np.maximum(outlines.blur_mm, 1), outlines.in_brain])
+        indices = outlines.grid.to_index(coordinates(grid).numpy()[0])
+        x_mm, blur_mm, known = (
+            ndimage.map_coordinates(values, np.moveaxis(indices[..., 1:], -1, 0), order=1, mode="nearest")
+            for values in section
+        )
+        y_mm, z_mm = grid.axis_mm(1)[:, None], grid.axis_mm(2)
+        walls = np.stack(
+            [np.stack(np.broadcast_arrays(x_mm + side * slack * blur_mm, y_mm, z_mm), -1) for side in (-1, 1)]
+        )
+        self.walls = as_tensor(transform(to_sampling(grid), walls), device)
+        self.at_rest = as_tensor(transform(head_to_template, walls)[..., 0], device)
+        self.to_template_x = as_tensor(head_to_template[0, :3], device)
+        self.known = as_tensor(known, device)
+        self.blurs = gaussian_filters(grid.shape[1:], SMOOTHING_MM / grid.spacing_mm[1], device)
+        across_mm = grid.axis_mm(0)[:, None, None] - ndimage.gaussian_filter(x_mm, 1)
+        self.push = as_tensor(np.exp(-0.5 * (across_mm / PUSH_REACH_MM) ** 2) / head_to_template[0, 0], device)
+
+    def __call__(self, field: Tensor) -> Tensor:
+        left, right = self.at_rest + sample(field, self.walls, padding="border").movedim(0, -1) @ self.to_template_x
+        trespass = (left.clamp(min=0) + right.clamp(max=0)) * self.known
+        along_y, along_z = self.blurs
+        field[0] -= self.push * (along_y @ trespass @ along_z.T)
+        return field

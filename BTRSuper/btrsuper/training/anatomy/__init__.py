@@ -1,0 +1,1 @@
+"""Teaching the anatomy network from registered heads, deformed and disguised."""

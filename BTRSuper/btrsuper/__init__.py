@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from btrsuper.language.parsing import parse_report
     from btrsuper.outputs.dicom.export import export_dicom
     from btrsuper.outputs.tables import btreport_features
+    from btrsuper.research.cohort.reviewing import mark_reviewed
     from btrsuper.research.cohort.run import analyze_cohort
     from btrsuper.research.survival.run import analyze_survival
     from btrsuper.research.topics.run import find_topics
@@ -42,6 +43,7 @@ _MODULES = {
     "draft_with_llm": "language.llm.drafting",
     "export_dicom": "outputs.dicom.export",
     "find_topics": "research.topics.run",
+    "mark_reviewed": "research.cohort.reviewing",
     "override": "workflow.corrections",
     "parse_report": "language.parsing",
     "redraft": "workflow.redraft",
@@ -60,6 +62,7 @@ __all__ = [
     "draft_with_llm",
     "export_dicom",
     "find_topics",
+    "mark_reviewed",
     "override",
     "parse_report",
     "redraft",

@@ -14,7 +14,7 @@ from btrsuper.preparation.head import Head
 from btrsuper.runtime import tune_process
 from btrsuper.schema.terms import REGIONS, Sequence
 from btrsuper.segmentation.models import load_segmenter
-from btrsuper.training.augmentation import thicken_slices
+from btrsuper.simulation.degradation import thicken_slices
 from btrsuper.training.cases import find_examples, read_example
 from btrsuper.training.losses import dice
 

@@ -6,8 +6,8 @@ from scipy import ndimage
 
 import btrsuper
 from btrsuper.anatomy.atlas import Layer, layer
-from btrsuper.anatomy.structures import HORNS, Structure
 from btrsuper.anatomy.outlines import find_outlines
+from btrsuper.anatomy.structures import HORNS, Structure
 from btrsuper.devices import CPU
 from btrsuper.schema.terms import Sequence
 from btrsuper.simulation.simulator import Mass

@@ -17,7 +17,8 @@ from btrsuper.segmentation.inputs import Stage
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.signature import STANDARD, Signature, Thresholds
 from btrsuper.segmentation.weights import Weights, load_weights, save_weights
-from btrsuper.training.augmentation import CHANCE, random_patch, thicken_slices
+from btrsuper.simulation.degradation import thicken_slices
+from btrsuper.training.augmentation import CHANCE, random_patch
 from btrsuper.training.cases import find_examples, load_case
 from btrsuper.training.losses import mask_loss
 from btrsuper.training.recipe import Recipe

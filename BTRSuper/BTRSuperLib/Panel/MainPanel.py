@@ -13,6 +13,7 @@ from btrsuper.language.document import SYNTHETIC
 from btrsuper.schema.terms import Modality, Sequence, Step
 from BTRSuperLib.Logic import BTRSuperLogic
 from BTRSuperLib.Panel import Widgets
+from BTRSuperLib.Panel.Doubts import Doubts
 from BTRSuperLib.Panel.InputsBox import InputsBox
 from BTRSuperLib.Panel.ResultTabs import ResultTabs
 from BTRSuperLib.Panel.Rewording import Rewording
@@ -49,7 +50,7 @@ class MainPanel:
         self.message, self.state, self.unreadable = Widgets.Banner(), Widgets.Banner(), Widgets.Banner()
         self.activity = Widgets.Activity(self.logic.cancel)
         self.tabs = ResultTabs(self.logic.scene, lambda text: self.message.show(text, "error"))
-        self.setAside = SetAside(self.tabs.override)
+        self.doubts, self.setAside = Doubts(self.logic.scene, self.tabs.override), SetAside(self.tabs.override)
         self.rewording = Rewording(self.logic, self._start, self.message, openSettings)
         self.tabs.findings.footer.layout().addWidget(self.rewording.button, 0, qt.Qt.AlignTop)
 
@@ -72,7 +73,7 @@ class MainPanel:
         self._ways = Widgets.row(self.copyButton, self.exportButton, self.dicomButton)
         self.widget = Widgets.column(
             *(self.unreadable.widget, self.inputsBox.widget, self._actions),
-            *(self.activity.widget, self.message.widget, self.state.widget, self.setAside.widget),
+            *(self.activity.widget, self.message.widget, self.state.widget, self.doubts.widget, self.setAside.widget),
             *((self.tabs.widget, 1), self._ways, (self._spacer, 1), Widgets.label(NOTICE)),
         )
         self.logic.cases.listeners.append(self.refresh)
@@ -123,6 +124,7 @@ class MainPanel:
         if case is not self._shown:
             self._shown, self.inputsBox.box.collapsed = case, bool(result)
         self.tabs.show(case)
+        self.doubts.show(case)
         self.setAside.show(result)
         self.rewording.show(case, busy)
         self.mainButton.text = self._mainAction()[0]

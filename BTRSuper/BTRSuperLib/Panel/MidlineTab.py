@@ -66,7 +66,8 @@ class MidlineTab:
                 f"Shift {shiftText(midline.shift_mm, midline.direction)}, set by you (automatic: {was})"
             )
         else:
-            self.headline.text = f"Shift {shiftText(midline.shift_mm, midline.direction)} at the {midline.level}"
+            kind = "Uncertain: an estimated shift of" if midline.status is Status.ESTIMATED else "Shift"
+            self.headline.text = f"{kind} {shiftText(midline.shift_mm, midline.direction)} at the {midline.level}"
         self._key.setVisible(bool(midline.ruler))
         self.maximum.text = f"Maximum at any level: {_displacement(midline.maximum)}"
         self.rulerButton.text = "Go to ruler" if midline.ruler else "Draw ruler"

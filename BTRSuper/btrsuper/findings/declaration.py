@@ -12,6 +12,7 @@ from btrsuper.findings.values import Number, Values
 from btrsuper.findings.verdicts import Judgement, by_category
 from btrsuper.schema.claims import Claim, Topic
 from btrsuper.schema.finding import Feature, FeatureValue, not_assessed
+from btrsuper.schema.quality import Aspect
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Status
 from btrsuper.schema.vasari import VASARI_KEYS
@@ -55,11 +56,14 @@ class Finding:
     scope: Scope = Scope.LESION
     group: str = ""  # the heading of the study's findings that are shown together
     needs: Needs = field(default_factory=Needs)
+    rests_on: Aspect | None = Aspect.OUTLINE  # a doubt about which makes it an estimate
 
     # "module:function", imported only to measure. It makes a Feature from Evidence, or for a study from StudyEvidence.
     measure: str | None = None
     # For a value that the Lesion or the Result has in a field of its own.
     read: Callable[[Subject], FeatureValue] | None = None
+    # Any reason of its own why that value is an estimate.
+    doubt: Callable[[Subject], str | None] | None = None
     # For a row of the VASARI table that covers all lesions: its value from theirs, once the reader has edited one.
     pool: Callable[[Result, str], Feature] | None = None
 
@@ -108,7 +112,10 @@ class Finding:
                 return not_assessed("the reader's edits contradict the measurement")
             return Feature(value=value, status=Status.EDITED, reason="follows from the reader's edits")
         reason = self.needs.unmet(subject)
-        return not_assessed(reason) if reason or value is None else Feature(value=value)
+        if reason or value is None:
+            return not_assessed(reason)
+        doubt = subject.result.doubt_about(self.rests_on) or (self.doubt(subject) if self.doubt else None)
+        return Feature(value=value, status=Status.ESTIMATED if doubt else Status.MEASURED, reason=doubt)
 
 
 def following(value: FeatureValue, key: str, **measurements: float) -> Feature:

@@ -5,14 +5,21 @@ from contextlib import suppress
 from typing import Any
 
 from btrsuper.errors import InputError
+from btrsuper.findings.doubting import as_reviewed, still_reviewed
 from btrsuper.findings.edit_keys import EditKey
 from btrsuper.findings.resolving import resolved
+from btrsuper.findings.values import NO_OR_YES
 from btrsuper.schema.result import Result
+from btrsuper.schema.vasari import YES
+
+REVIEWED = "reviewed"  # the one key that is no finding
 
 
 def with_changes(result: Result, changes: Mapping[str, Any]) -> Result:
     """These changes on top of the earlier ones. A value of None restores the automatic value."""
-    automatic = _automatic(result)
+    automatic, (changes, review) = _automatic(result), _apart_from_review(changes)
+    for value in review.values():
+        automatic = as_reviewed(automatic, value is not None and NO_OR_YES.parse(REVIEWED, value) == YES)
     edits, set_aside = _parsed(result.overrides), _parsed(result.set_aside)
     parsed = _parsed(changes)
     for key in parsed:
@@ -41,13 +48,13 @@ def with_edits_of(earlier: Result, measured: Result) -> Result:
     if not same_lesions:
         edits = _parsed(for_same_lesions(earlier.overrides, earlier))
     waiting = {key: value for key, value in _parsed(earlier.set_aside).items() if key not in edits}
-    result, set_aside = _as_far_as_they_apply(measured, edits, waiting)
+    result, set_aside = _as_far_as_they_apply(still_reviewed(earlier, measured), edits, waiting)
     return _beside(result, measured.model_copy(update={"wording": earlier.wording}), set_aside)
 
 
 def for_same_lesions(changes: Mapping[str, Any], seen: Result) -> dict[str, Any]:
     """Changes that a reader gave for the result `seen`, with keys that still mean those lesions in any other order."""
-    named: dict[str, Any] = {}
+    changes, named = _apart_from_review(changes)
     for key, value in sorted(_parsed(changes).items(), key=lambda change: change[0].lesion is not None):
         ids = key.lesions(None if value is None else key.checked(value), seen)
         named |= {str(EditKey(key.name, id)): value for id in ids} or {str(key): value}
@@ -84,6 +91,11 @@ def _groups(edits: Mapping[EditKey, Any]) -> list[list[EditKey]]:
 
 def _automatic(result: Result) -> Result:
     return (result.automatic or result).model_copy(update={"wording": None, "set_aside": {}})
+
+
+def _apart_from_review(changes: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    review = {key: value for key, value in changes.items() if str(key).strip().lower() == REVIEWED}
+    return {key: value for key, value in changes.items() if key not in review}, review
 
 
 def _parsed(edits: Mapping[str, Any]) -> dict[EditKey, Any]:

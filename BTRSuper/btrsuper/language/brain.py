@@ -8,14 +8,18 @@ from btrsuper.findings.phrases import Sentence, lengths, millilitres, number, pl
 from btrsuper.findings.registry import FINDINGS, OF_A_LESION
 from btrsuper.findings.subject import Subject
 from btrsuper.schema.lesion import Lesion
+from btrsuper.schema.quality import Aspect
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Location, Side
 
+UNCERTAIN = "the automatic outline is uncertain, so what follows about lesions is an estimate"
 DESCRIBED = 3  # lesions described one by one; any more are summed up, unless the reader has edited them
 
 
 def brain_sentences(result: Result) -> Iterator[Sentence]:
     leading = Subject.leading(result)
+    if result.lesions and result.doubt_about(Aspect.OUTLINE):
+        yield sentence(UNCERTAIN, "quality.reasons", "quality.expected_dice")
     if result.lesions:
         yield from worded(leading, (finding for finding in FINDINGS if finding.scope is Scope.LESION))
     else:

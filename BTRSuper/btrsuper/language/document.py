@@ -7,6 +7,7 @@ from btrsuper.schema.terms import Detail
 SCOPE = "For untreated tumours in adults. It describes and does not diagnose, and no clinician has validated it."
 SYNTHETIC = "SYNTHETIC STUDY: generated from the template, not a patient."
 TITLE = "FINDINGS"
+LOOK_FIRST, REVIEWED = "LOOK FIRST", "Reviewed by the reader"
 
 
 def identification(result: Result) -> dict[str, str]:
@@ -32,6 +33,17 @@ def identification(result: Result) -> dict[str, str]:
     return {title: " ".join(text.split()) for title, text in lines.items() if text}
 
 
+def doubt_lines(result: Result) -> list[str]:
+    """Why a person should look first, and what the model expects of its outline; each is one line."""
+    quality = result.quality
+    if quality is None:
+        return []
+    lines = [f"{REVIEWED if quality.reviewed else LOOK_FIRST}: {reason}" for reason in quality.reasons]
+    if quality.expected_dice is not None:
+        lines.append(f"Expected Dice of the outline: {quality.expected_dice:.2f}")
+    return lines
+
+
 def cautions(result: Result) -> list[str]:
     """Where the reader's own work and the measurements have come apart; each is one line."""
     lines = []
@@ -47,6 +59,7 @@ def cautions(result: Result) -> list[str]:
 def header_lines(result: Result) -> list[str]:
     lines = [SYNTHETIC] if result.provenance.synthetic else []
     lines.append(f"BTRSuper {result.notice}. {SCOPE}")
+    lines += doubt_lines(result)
     return [*lines, *(f"{title}: {text}" for title, text in identification(result).items()), *cautions(result)]
 
 

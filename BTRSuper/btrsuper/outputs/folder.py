@@ -88,9 +88,8 @@ class Folder:
     def has_readers_work(self) -> bool:
         result = self.result
         typed = result and result.wording and result.wording.author == "reader"
-        return bool(
-            typed or (result and (result.overrides or result.set_aside)) or self.changed or self.has_readers_mask
-        )
+        edited = result and (result.overrides or result.set_aside or (result.quality and result.quality.reviewed))
+        return bool(typed or edited or self.changed or self.has_readers_mask)
 
     def labels(self, measured: LabelScheme) -> Segmentation:
         """The mask with its scheme, which is the one that was measured unless a reader has drawn what that lacks."""

@@ -9,6 +9,7 @@ from btrsuper.schema.finding import Mm, Row
 from btrsuper.schema.stored import Record, Stored
 
 ON_SLICE_MM = 1.5
+DOUBT = "doubt"  # in the title of a slice that shows one
 
 
 class KeySlice(Record):
@@ -25,7 +26,7 @@ class KeySlice(Record):
     ideal_midline: list[tuple[Mm, Mm]] = []
 
     def line(self, ends: ArrayLike | None) -> list[list[float]] | None:
-        """Where two world points fall in the picture, or None if they are not on this slice."""
+        """Where world points fall in the picture, or None if they are not on this slice."""
         if ends is None:
             return None
         points = transform(np.array(self.world_to_picture), ends)

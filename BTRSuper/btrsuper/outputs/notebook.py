@@ -66,6 +66,9 @@ def figure(result: Result) -> "Figure":
                 axes.plot(*np.transpose(line), color=colour, linestyle=style, linewidth=1)
         if shown.ruler:
             axes.text(max(x for x, _ in shown.ruler) + 4, shown.ruler[1][1], f"{shown.shift_mm} mm", color="white")
+        for label, (x, y) in shown.marks:
+            axes.scatter(x, y, s=400, facecolors="none", edgecolors="white", linestyles="--")
+            axes.text(x + 9, y - 8, str(label), color="white")
         for mark, x, side in ((picture.left_mark, 0.02, "left"), (picture.right_mark, 0.98, "right")):
             axes.text(x, 0.5, mark, color="white", ha=side, transform=axes.transAxes, weight="bold")
         axes.set_title(shown.caption, fontsize=9)

@@ -15,6 +15,7 @@ from btrsuper.outputs.key_slices import KeySlices
 from btrsuper.outputs.manifest import TEXT_EDITED
 from btrsuper.outputs.overlays import overlaid
 from btrsuper.outputs.tables import EXTRA_AXIAL, further_rows, vasari_rows
+from btrsuper.schema.quality import Aspect
 from btrsuper.schema.result import ALARM_SHIFT_MM, Result
 
 COLOURS = {
@@ -47,6 +48,7 @@ def report_html(result: Result, key_slices: KeySlices) -> str:
         vasari=vasari_rows(result),
         chart=_chart(result),
         colours=COLOURS,
+        outline=Aspect.OUTLINE,
         outlines=[(tissue.name.lower(), name) for tissue, name in result.provenance.scheme.names.items()],
         notes={"scope": SCOPE, "synthetic": SYNTHETIC, "extra_axial": EXTRA_AXIAL, "edited": TEXT_EDITED},
     )

@@ -12,13 +12,14 @@ from btrsuper.findings.midline.measuring import MidlineSurfaces
 from btrsuper.imaging.resampling import resample
 from btrsuper.imaging.shapes import surface
 from btrsuper.imaging.volume import Grid, Volume, transform
-from btrsuper.outputs.key_slices import KeySlice, KeySlices
+from btrsuper.outputs.key_slices import DOUBT, KeySlice, KeySlices
 from btrsuper.outputs.page import COLOURS
 from btrsuper.preparation.head import Head
 from btrsuper.schema.terms import Modality, Scan, Sequence, Tissue
 
 PIXEL_MM = 0.4
 SIDE_MM = 200
+MOST_DOUBTS = 3  # that get a slice
 BRAIN_WINDOW_HU = (0, 80)
 # The picture's rightward and downward directions, and the letters at its left and right edges.
 _PLANES = {
@@ -57,6 +58,9 @@ def _choose(cutter: "_Cutter", measured: Measurements) -> Iterator[KeySlice]:
     elif midline.ruler and len(result.lesions or []) < 2:
         shown.append(cutter.cut("Coronal", anatomical, midline.ruler[1], "midline shift", measured.midlines))
     yield from shown
+    for number, doubt in enumerate(result.quality.doubts[:MOST_DOUBTS] if result.quality else [], start=1):
+        scan = fluid if doubt.about.seen_on_flair else anatomical
+        yield cutter.cut("Axial", scan, doubt.point, f"{DOUBT} {number}")
 
 
 class _Cutter:

@@ -12,6 +12,7 @@ from btrsuper.findings.registry import BEYOND_VASARI, BY_KEY, OF_A_LESION, VASAR
 from btrsuper.findings.subject import Subject
 from btrsuper.language.document import SYNTHETIC, identification
 from btrsuper.schema.finding import Feature, FeatureValue, not_assessed
+from btrsuper.schema.quality import Aspect
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Status
 
@@ -42,8 +43,11 @@ def btreport_features(result: Result) -> dict[str, Feature]:
 
 
 def _beyond_vasari(result: Result) -> dict[str, Feature]:
-    def feature(value: FeatureValue, reason: str | None) -> Feature:
-        return not_assessed(reason) if value is None else Feature(value=value)
+    def feature(value: FeatureValue, reason: str | None, rests_on: Aspect = Aspect.OUTLINE) -> Feature:
+        if value is None:
+            return not_assessed(reason)
+        doubt = result.doubt_about(rests_on)
+        return Feature(value=value, status=Status.ESTIMATED if doubt else Status.MEASURED, reason=doubt)
 
     lesions, limit, midline = result.lesions, result.provenance.why_limited, result.midline
     sizes = [size for lesion in lesions or [] if (size := lesion.size_mm)]
@@ -55,8 +59,8 @@ def _beyond_vasari(result: Result) -> dict[str, Feature]:
         "total_volume_ml": feature(result.volumes_ml.whole, limit),
         "lesion_sizes_cm": feature(sizes_cm if all_sized else None, result.registration.reason or limit),
         "number_of_lesions": feature(None if lesions is None else len(lesions), limit),
-        "level_of_max_shift": feature(peak.level if peak else None, no_peak),
-        "max_shift": feature(f"{peak.shift_mm} mm {peak.direction}" if peak else None, no_peak),
+        "level_of_max_shift": feature(peak.level if peak else None, no_peak, Aspect.SHIFT),
+        "max_shift": feature(f"{peak.shift_mm} mm {peak.direction}" if peak else None, no_peak, Aspect.SHIFT),
     }
 
 

@@ -14,9 +14,10 @@ from btrsuper.schema.labels import LabelScheme
 from btrsuper.schema.lesion import Lesion, Volumes
 from btrsuper.schema.migrations import Content
 from btrsuper.schema.origin import Origin
+from btrsuper.schema.quality import Aspect, Quality, SelfCheck
 from btrsuper.schema.report import Wording
 from btrsuper.schema.stored import Record, Stored
-from btrsuper.schema.terms import T2_WEIGHTED, Detail, Direction, Horn, Scan, Sequence, Side
+from btrsuper.schema.terms import T2_WEIGHTED, Detail, Direction, Horn, Scan, Sequence, Side, Status
 from btrsuper.schema.vasari import VASARI_KEYS
 
 Library = Literal["nibabel", "SimpleITK"]
@@ -46,6 +47,7 @@ class Provenance(Record):
     segmentation_file: str
     segmentation_edited: bool = False
     weights_digest: str | None = None  # SHA-256 of the weights, if the model made the segmentation
+    self_check: SelfCheck | None = None  # the model's, of its outline before any edit
     mask_digest: str | None = None  # of a given mask's labels
     scan_digests: dict[Scan, str] = {}  # of their voxels, by which a study is known again
     study_uid: str | None = None
@@ -118,6 +120,7 @@ class HornState(Record):
     horn: Horn
     volume_ml: Fine
     effaced: bool | None
+    borderline: bool = False  # so that `effaced` is an estimate
     dilated: bool
     point: Point
 
@@ -162,6 +165,7 @@ class Result(Stored):
     notice: str = NOTICE
     patient: Patient
     provenance: Provenance
+    quality: Quality | None = None  # None if an earlier release made the result
     registration: RegistrationCheck
     volumes_ml: Volumes
     lesions: list[Lesion] | None  # None if none was looked for
@@ -216,6 +220,13 @@ class Result(Stored):
         """The leading lesion, of which there must be one."""
         assert self.lesions
         return self.lesions[0]
+
+    def doubt_about(self, aspect: Aspect | None) -> str | None:
+        """Why the values that rest on it are only estimates, or None if they are not."""
+        if aspect is None or self.quality is None or not self.quality.waiting or aspect not in self.quality.about:
+            return None
+        statuses = {Aspect.SHIFT: self.midline.status, Aspect.VENTRICLES: self.ventricles.status}
+        return None if statuses.get(aspect) is Status.EDITED else aspect.in_doubt
 
     def lesion(self, id: int) -> Lesion:
         for lesion in self.lesions or []:

@@ -11,6 +11,7 @@ from btrsuper.imaging.resampling import as_tensor, filter_axes, gaussian_filters
 from btrsuper.imaging.volume import Grid
 from btrsuper.schema.terms import Sequence, Tissue
 from btrsuper.segmentation.inputs import BRAIN, Stage, standardise
+from btrsuper.simulation.degradation import thicken_slices
 from btrsuper.training.cases import Case
 
 ON_TUMOUR = {Stage.COARSE: 0.5, Stage.FINE: 0.85}  # the share of patches centred near the tumour
@@ -76,13 +77,6 @@ def random_grid(case: Case, stage: Stage, size: int, rng: Generator) -> Grid:
 def smooth_noise(shape: tuple[int, ...], knots: ArrayLike, rng: Generator) -> Tensor:
     noise = as_tensor(rng.standard_normal((1, 1, *np.broadcast_to(knots, 3))))
     return functional.interpolate(noise, shape, mode="trilinear", align_corners=True)[0, 0]
-
-
-def thicken_slices(image: Tensor, axis: int, thickness: float) -> Tensor:
-    """Average slabs of `thickness` voxels and interpolate back, as resampling a thick-slice scan does."""
-    moved = image.movedim(axis, -1)
-    slabs = functional.adaptive_avg_pool1d(moved, round(moved.shape[-1] / thickness))
-    return functional.interpolate(slabs, moved.shape[-1], mode="linear").movedim(-1, axis)
 
 
 def spoil_brain_mask(patch: Tensor, spacing_mm: float, rng: Generator) -> Tensor:

@@ -77,10 +77,9 @@ def _with_readers_mask(folder: Folder, earlier: Result, examination: "Examinatio
     """With it, the provenance of the mask that the reader began from."""
     provenance, path = earlier.provenance, folder.path / SEGMENTATION
     on_reference = provenance.reference == examination.study.reference_sequence
-    stated = provenance.model_dump(include={"segmentation", "segmentation_file", "weights_digest", "mask_digest"})
-    return examination.with_mask(folder.labels(provenance.scheme), path, on_reference), stated | {
-        "segmentation_edited": True
-    }
+    origin = {"segmentation", "segmentation_file", "weights_digest", "self_check", "mask_digest"}
+    stated = provenance.model_dump(include=origin) | {"segmentation_edited": True}
+    return examination.with_mask(folder.labels(provenance.scheme), path, on_reference), stated
 
 
 def _refuse_another_source(folder: Folder, earlier: Result, examination: "Examination") -> None:

@@ -14,6 +14,7 @@ _PASSED_ON = ("masks", "labels", "weights", "mirror", "device", "workers", "sche
 
 def add(commands: Commands) -> None:
     _add_cohort(commands)
+    _add_mark_reviewed(commands)
     _add_survival(commands)
     _add_topics(commands)
 
@@ -29,6 +30,14 @@ def _add_cohort(commands: Commands) -> None:
     cohort.add_argument("--scheduler", metavar="ADDRESS", help="a running Dask scheduler, as in tcp://host:8786")
     reports.add_drafting_options(cohort)
     cohort.set_defaults(run=_cohort)
+
+
+def _add_mark_reviewed(commands: Commands) -> None:
+    mark = commands.add_parser("mark-reviewed", help="record that a person has looked at a cohort's doubtful cases")
+    mark.add_argument("out", type=Path, metavar="COHORT", help="the output folder of `cohort`")
+    mark.add_argument("cases", nargs="+", metavar="CASE", help="ids, as the index shows them")
+    mark.add_argument("--undo", action="store_true", help="remove the mark")
+    mark.set_defaults(run=_mark_reviewed)
 
 
 def _add_survival(commands: Commands) -> None:
@@ -95,6 +104,14 @@ def _run_cohort(options: argparse.Namespace) -> int:
         raise InputError(f"Every case failed, beginning with {case}: {reason}")
     print(f"Cases: {summary}. Check them in {options.out / INDEX}")
     return SOME_FAILED if summary.failed else 0
+
+
+def _mark_reviewed(options: argparse.Namespace) -> None:
+    from btrsuper.research.cohort.cases import INDEX
+    from btrsuper.research.cohort.reviewing import mark_reviewed
+
+    mark_reviewed(options.out, options.cases, not options.undo)
+    print(f"The tables and {options.out / INDEX} are up to date.")
 
 
 def _survival(options: argparse.Namespace) -> None:

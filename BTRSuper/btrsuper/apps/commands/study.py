@@ -43,7 +43,10 @@ def add(commands: Commands) -> None:
     )
     redraft.add_argument("out", type=Path, metavar="OUT", help="an output folder of `analyze`")
     redraft.add_argument(
-        "changes", nargs="*", metavar="KEY=VALUE", help="such as F16=no or lesion2.F2=left; F16= undoes it"
+        "changes",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="as in F16=no, lesion2.F2=left, reviewed=yes; F16= undoes it",
     )
     typed = redraft.add_mutually_exclusive_group()
     for option, choice, meaning in (
@@ -101,12 +104,12 @@ def _export_dicom(options: argparse.Namespace) -> None:
 
 
 def _show(result: "Result", out: Path, reworded: str | None = None) -> None:
-    from btrsuper.language.document import cautions, identification
+    from btrsuper.language.document import cautions, doubt_lines, identification
     from btrsuper.outputs.folder import REPORT
 
     for caution in cautions(result):
         print(f"btrsuper: {caution}", file=sys.stderr)
-    print(f"Series: {identification(result)['Series']}\n")
+    print(*doubt_lines(result), f"Series: {identification(result)['Series']}\n", sep="\n")
     print(f"{reworded or result.text}\n\nThis is an {result.notice}. Report: {out / REPORT}")
 
 

@@ -14,6 +14,7 @@ from btrsuper.language.llm.client import Server
 from btrsuper.language.llm.drafting import Draft
 from btrsuper.schema.finding import Row
 from btrsuper.schema.labels import LabelScheme
+from btrsuper.schema.quality import SelfCheck
 from btrsuper.schema.result import Patient, Result
 from btrsuper.schema.stored import Record
 from btrsuper.schema.terms import Detail, Scan, Tissue
@@ -64,6 +65,7 @@ class MadeBy(Record):
 
     segmentation_file: str
     weights_digest: str | None = None
+    self_check: SelfCheck | None = None
     mask_digest: str | None = None
 
 

@@ -18,6 +18,7 @@ FINDINGS = (
         values=OneOf(tuple(place.value for place in Location)),
         code=Concept("epicentre"),
         needs=Needs(atlas=True),
+        rests_on=None,  # a part of a lesion lies where the whole does
         measure=f"{__name__}.measuring:location",
         settle=relocated,
         wording=introduction,
@@ -30,6 +31,7 @@ FINDINGS = (
         values=OneOf(("right", BOTH_SIDES, "left")),
         code=Concept("side"),
         needs=Needs(atlas=True),
+        rests_on=None,
         measure=f"{__name__}.measuring:side",
         settle=relocated,
         wording=introduction,

@@ -7,6 +7,7 @@ from btrsuper.findings.midline.wording import midline_sentences
 from btrsuper.findings.needs import Needs
 from btrsuper.findings.values import OneOf
 from btrsuper.schema.claims import Topic
+from btrsuper.schema.quality import Aspect
 from btrsuper.schema.terms import Direction
 
 _NEEDS = Needs(lesion=False, also=lambda subject: subject.result.midline.why_not_assessed)
@@ -21,6 +22,7 @@ FINDINGS = (
         scope=Scope.STUDY,
         group="Midline",
         needs=_NEEDS,
+        rests_on=Aspect.SHIFT,
         read=lambda subject: subject.result.midline.shift_mm,
         settle=with_shift,
         entered_as={"ruler": parse_ruler},
@@ -38,6 +40,7 @@ FINDINGS = (
         scope=Scope.STUDY,
         group="Midline",
         needs=_NEEDS,
+        rests_on=Aspect.SHIFT,
         read=lambda subject: subject.result.midline.direction,
         settle=with_shift,
         section=Section.MASS_EFFECT,

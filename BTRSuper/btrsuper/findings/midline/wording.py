@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from btrsuper.findings.phrases import Sentence, sentence
 from btrsuper.findings.subject import Subject
 from btrsuper.schema.lesion import Lesion
-from btrsuper.schema.result import ALARM_SHIFT_MM, Displacement, Result
+from btrsuper.schema.result import ALARM_SHIFT_MM, Displacement, Midline, Result
 from btrsuper.schema.terms import Direction, Location, Side, Status
 
 SIGNIFICANT_SHIFT_MM = 3.0  # less is within the asymmetry of normal heads, so its direction is not worded
@@ -24,6 +24,9 @@ def midline_sentences(subject: Subject) -> Iterator[Sentence]:
     result, midline = subject.result, subject.result.midline
     sources = [f"midline.{field}" for field in ("shift_mm", "direction", "level", "ruler")]
     level = f" at the level of the {midline.level}" if midline.level else ""
+    if midline.status is Status.ESTIMATED:
+        yield sentence(f"the midline is uncertain, and needs a look: {_estimate(midline)}", *sources, "quality.reasons")
+        return
     if midline.shift_mm is not None:
         shift = shift_text(midline.shift_mm)
         if midline.direction is Direction.NONE:
@@ -43,6 +46,12 @@ def midline_sentences(subject: Subject) -> Iterator[Sentence]:
         moved = f"displaced {fourth.direction} by {shift_text(fourth.shift_mm)}"
         state = moved if fourth.shift_mm >= SIGNIFICANT_SHIFT_MM else "not significantly displaced to either side"
         yield sentence(f"the fourth ventricle is {state}", "midline.fourth_ventricle")
+
+
+def _estimate(midline: Midline) -> str:
+    if midline.shift_mm is None or midline.shift_mm < SIGNIFICANT_SHIFT_MM:
+        return "no significant shift was found"
+    return f"there may be about {shift_text(midline.shift_mm)} of {midline.direction} shift"
 
 
 def _pushes(lesion: Lesion, bend: Displacement) -> bool:

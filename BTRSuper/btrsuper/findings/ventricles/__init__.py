@@ -9,6 +9,7 @@ from btrsuper.findings.ventricles import judging
 from btrsuper.findings.ventricles.editing import EFFACEABLE, effaced, with_ventricles
 from btrsuper.findings.ventricles.wording import effacement_sentences, size_sentences
 from btrsuper.schema.claims import Topic
+from btrsuper.schema.quality import Aspect
 from btrsuper.schema.vasari import NONE
 
 _NEEDS = Needs(lesion=False, also=lambda subject: subject.result.ventricles.why_not_assessed)
@@ -24,6 +25,7 @@ def _state(key: str, judges: Mapping[Topic, Judge], unassessed: str = "") -> Fin
         scope=Scope.STUDY,
         group="Ventricles",
         needs=_NEEDS,
+        rests_on=Aspect.VENTRICLES,
         read=lambda subject: no_or_yes(getattr(subject.result.ventricles, key)),
         settle=with_ventricles,
         section=Section.MASS_EFFECT,
@@ -43,6 +45,7 @@ FINDINGS = (
         scope=Scope.STUDY,
         group="Ventricles",
         needs=_NEEDS,
+        rests_on=Aspect.VENTRICLES,
         read=effaced,
         settle=with_ventricles,
         section=Section.MASS_EFFECT,

@@ -10,6 +10,7 @@ from btrsuper.findings.subject import Hearing
 from btrsuper.findings.verdicts import AGREED, Judgement, agreed_if, by_category, matches, unmeasured, worst
 from btrsuper.schema.claims import Claim, Mention, Statement, Topic
 from btrsuper.schema.lesion import Lesion
+from btrsuper.schema.quality import Aspect
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Side
 
@@ -76,6 +77,8 @@ class Judge:
             return _OF_THE_STUDY[claim.topic](self._hearing(None, statement), claim)
         if result.lesions is None:
             return unmeasured("lesions, which were not looked for")
+        if result.doubt_about(Aspect.OUTLINE) and claim.topic is not Topic.SITE:
+            return unmeasured("the lesion, whose outline is in doubt")
         if self._about_lesion(claim):
             return self._of_lesion(claim, statement)
         return self._count(claim)

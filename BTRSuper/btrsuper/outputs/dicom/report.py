@@ -12,6 +12,7 @@ from btrsuper.findings.declaration import OWN_SCHEME, Finding
 from btrsuper.findings.registry import FINDINGS, OF_A_LESION, OF_THE_STUDY
 from btrsuper.findings.subject import Subject
 from btrsuper.outputs.dicom.common import MAKER, new_series, own_code, tissue_code
+from btrsuper.schema.quality import Aspect
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Modality, Side, Tissue
 
@@ -75,7 +76,7 @@ def _segment(result: Result, segmentation: hd.seg.Segmentation, number: int, tis
         finding_type=tissue_code(tissue, result),
         finding_sites=[sr.FindingSite(codes.SCT.Brain)],
         measurements=[sr.Measurement(codes.SCT.Volume, volume_ml, _UNITS["mL"])]
-        if isinstance(volume_ml, float)
+        if isinstance(volume_ml, float) and not result.doubt_about(Aspect.OUTLINE)
         else [],
     )
 
@@ -93,7 +94,7 @@ def _study(result: Result) -> Iterator[Group]:
         groups.setdefault(finding.group or finding.title, []).extend(_items(Subject(result), [finding]))
     yield from (_group(name, items) for name, items in groups.items() if items)
     for side, volume_ml in ((Side.LEFT, result.ventricles.left_ml), (Side.RIGHT, result.ventricles.right_ml)):
-        if volume_ml is not None:
+        if volume_ml is not None and not result.doubt_about(Aspect.VENTRICLES):
             site = sr.FindingSite(codes.SCT.LateralVentricle, _LATERALITY[side])
             volume = sr.Measurement(codes.SCT.Volume, volume_ml, _UNITS["mL"])
             yield _group(f"{side.capitalize()} lateral ventricle", [volume], site)

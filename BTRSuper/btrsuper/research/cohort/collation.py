@@ -1,5 +1,6 @@
 """The cohort's own files, streamed from the case folders so that no more than one result is ever in memory."""
 
+import csv
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -19,11 +20,16 @@ from btrsuper.research.cohort.methods import Methods
 from btrsuper.research.cohort.outcome import Outcome
 from btrsuper.research.cohort.record import CLINICAL_REPORT, CaseRecord
 from btrsuper.research.pages import write_page, write_table
+from btrsuper.schema.quality import Quality
 from btrsuper.schema.result import NOTICE
 
 FORMAT = 1  # of the data set's lines
 READING = "Writing the tables"
 _DRAFTS = ("findings", "llm_findings", "llm_model")
+_ON_A_CARD = (
+    *("case", "number_of_lesions", "tumour_location", "side_of_epicentre", "total_volume_ml", "shift_mm"),
+    *("shift_direction", "segmentation", "edited", "review", "reviewed", "expected_dice", "warnings"),
+)
 _TABLES = {cases.FEATURES: features.COLUMNS, cases.LESIONS: lesions.COLUMNS}
 
 Entry = dict[str, Any]
@@ -56,6 +62,17 @@ def collate(out: Path, names: Iterable[str], failed: Mapping[str, str]) -> list[
     return unread
 
 
+def tabled_cases(out: Path) -> tuple[list[str], dict[str, str]]:
+    """What `collate` was last given: the finished cases in their order, and the step at which each other one stopped."""
+    try:
+        with (out / cases.DATASET).open(encoding="utf-8") as lines:
+            names = [json.loads(line)["case"] for line in lines]
+        with (out / cases.FAILURES).open(encoding="utf-8", newline="") as table:
+            return names, {row["case"]: row["step"] for row in csv.DictReader(table)}
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"The tables in {out} are missing or damaged; run `btrsuper cohort` again.") from error
+
+
 def _entry(path: Path, methods: Methods) -> Entry:
     """A reader's own words stay in the case's folder, as they may name the patient."""
     with locked(path):
@@ -67,6 +84,7 @@ def _entry(path: Path, methods: Methods) -> Entry:
     drafts = (str(draft_findings(result)), worded and worded.text, worded and worded.model)
     return {
         "row": row,
+        "priority": (result.quality or Quality.of([], None)).priority,
         "lesions": lesions.rows_of(path.name, result),
         "drafts": dict(zip(_DRAFTS, drafts, strict=True)),
     }
@@ -88,7 +106,8 @@ def _write(scratch: Path, entries: Callable[[], Iterator[Entry]], methods: Metho
     paragraph = methods.paragraph(len(failures))
     digests = [f"SHA-256 of {table}: {file_digest(scratch / table)}" for table in _TABLES]
     (scratch / cases.METHODS).write_text("\n\n".join([paragraph, *digests]) + "\n", encoding="utf-8")
-    rows = (entry["row"] for entry in entries())
+    cards = [{name: entry["row"][name] for name in _ON_A_CARD} | {"priority": entry["priority"]} for entry in entries()]
+    rows = sorted(cards, key=lambda card: card["priority"])
     shown = {"count": methods.cases, "failures": failures, "scope": SCOPE, "methods": paragraph}
     write_page(scratch / cases.INDEX, "cohort.html", rows=rows, **shown)
 

@@ -59,5 +59,5 @@ class Column:
 
 
 CASE = Column("case", "The case's id, which is the name of its folder")
-ESTIMATED = Column("estimated", "The columns of this row that rest on a rule that has not been validated")
+ESTIMATED = Column("estimated", "The columns of this row that rest on something in doubt, or on an unvalidated rule")
 NOTICE = Column("notice", "That the values are automatic, and for research use")

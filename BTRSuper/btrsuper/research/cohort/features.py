@@ -7,9 +7,11 @@ from typing import Any
 from btrsuper.findings.declaration import Finding, Scope
 from btrsuper.findings.registry import BY_KEY, FINDINGS
 from btrsuper.findings.subject import Subject
+from btrsuper.findings.values import no_or_yes
 from btrsuper.outputs.tables import FROM_VASARI, btreport_features, cell
 from btrsuper.research.cohort.columns import ALL_LESIONS, CASE, ESTIMATED, LEADING, NOTICE, STUDY, Column
 from btrsuper.schema.lesion import Volumes
+from btrsuper.schema.quality import Aspect
 from btrsuper.schema.result import Result, Ventricles
 from btrsuper.schema.terms import Detail, Direction, Status
 
@@ -55,7 +57,10 @@ _BOOKKEEPING = (
     Column("sequences", "The scans that were used"),
     ESTIMATED,
     Column("edited", f"What a reader changed: the keys of overrides, `{EDITED_MASK}` and `{EDITED_TEXT}`"),
-    Column("warnings", "Why the case deserves a look before its row is used"),
+    Column("review", "Whether a person should look at the case before its row is used", values="no | yes"),
+    Column("reviewed", "Whether one has marked it as reviewed", values="no | yes"),
+    Column("expected_dice", "The Dice that the bundled model's outline is expected to reach", unit=""),
+    Column("warnings", "The reasons for that look, and what limits the row"),
     NOTICE,
     Column("version", "The version of BTRSuper that measured it"),
     Column("weights_digest", "SHA-256 of the model's weights. Empty for a given mask"),
@@ -99,7 +104,14 @@ def feature_row(case: str, result: Result) -> dict[str, Any]:
     features = btreport_features(result)
     features |= {finding.name: finding.of(Subject(result)) for finding in _FINDINGS if finding.key not in _TOTALS}
     estimated = {name for name, feature in features.items() if feature.status is Status.ESTIMATED}
-    provenance, patient = result.provenance, result.patient
+    if result.doubt_about(Aspect.OUTLINE):
+        estimated |= {BY_KEY[key].name for key in _TOTALS}
+    for aspect, part in ((Aspect.SHIFT, "midline."), (Aspect.VENTRICLES, "ventricles.")):
+        if result.doubt_about(aspect):
+            estimated |= {column.name for place, column in _PLACES.items() if place.startswith(part)}
+    if "effaced_parts" in estimated:
+        estimated.add("effaced_ventricles")
+    provenance, patient, quality = result.provenance, result.patient, result.quality
     row = {
         "case": case,
         **{name: cell(feature) for name, feature in features.items()},
@@ -112,6 +124,9 @@ def feature_row(case: str, result: Result) -> dict[str, Any]:
         "sequences": " ".join(provenance.series),
         "estimated": " ".join(name for name in COLUMNS if name in estimated),
         "edited": " ".join(_edits(result)),
+        "review": no_or_yes(quality and quality.review),
+        "reviewed": no_or_yes(quality and quality.reviewed),
+        "expected_dice": quality and quality.expected_dice,
         "warnings": "; ".join(_warnings(result)),
         "notice": result.notice,
         "version": provenance.version,
@@ -130,7 +145,9 @@ def _edits(result: Result) -> Iterator[str]:
 
 def _warnings(result: Result) -> Iterator[str]:
     provenance = result.provenance
-    reasons = [result.registration.reason, provenance.why_limited, result.midline.reason]
+    if result.quality:
+        yield from (reason.removesuffix(".") for reason in result.quality.reasons)
+    reasons = [result.registration.reason, provenance.why_limited, result.midline.why_not_assessed]
     yield from dict.fromkeys(filter(None, reasons))
     yield from (f"{scan.title_case} covers {share:.0%} of the brain" for scan, share in provenance.partial.items())
     doubts = {

@@ -8,12 +8,14 @@ from typing import Any
 from btrsuper.findings.phrases import listed
 from btrsuper.research.cohort.features import EDITED_MASK, EDITED_TEXT
 from btrsuper.schema.terms import SCANS
+from btrsuper.schema.vasari import YES
 from btrsuper.segmentation.digest import weights_digest
 
 _PREPARED = "Scans that did not come prepared were skull-stripped, co-registered rigidly and corrected for shading."
 _MEASURED = (
     "The ICBM152 2009a symmetric template was registered non-rigidly to each study, with the tumour core left out of "
-    "the match, to give sides, locations, the midline and the ventricles. Midline shift was the largest distance of "
+    "the match and a network for the hemispheres and ventricles as a guide, to give sides, locations, the midline and "
+    "the ventricles. Midline shift was the largest distance of "
     "the septum pellucidum and third ventricle from the line between the attachments of the falx. Lesions were "
     "measured along the axes of the head, and their enhancing part by RANO's two perpendicular axial diameters. "
     "VASARI features were derived by fixed rules, following BTReport (Heras Rivera et al. 2026)."
@@ -37,6 +39,8 @@ class Methods:
     corrected: int = 0
     overridden: int = 0
     synthetic: int = 0
+    flagged: int = 0
+    reviewed: int = 0  # of those flagged
 
     def count(self, row: Mapping[str, Any], libraries: Mapping[str, str], mirror: bool, synthetic: bool) -> None:
         self.cases += 1
@@ -52,11 +56,14 @@ class Methods:
         self.corrected += EDITED_MASK in edits
         self.overridden += bool(edits - {EDITED_MASK, EDITED_TEXT})
         self.synthetic += synthetic
+        self.flagged += row["review"] == YES
+        self.reviewed += row["review"] == row["reviewed"] == YES
 
     def paragraph(self, failed: int) -> str:
         if not self.cases:
             return "No study could be analysed."
-        return " ".join([*self._studies(failed), _PREPARED, *self._segmentation(), _MEASURED, self._edits(), _LIMITS])
+        made = [*self._studies(failed), _PREPARED, *self._segmentation(), _MEASURED]
+        return " ".join([*made, self._review(), self._edits(), _LIMITS])
 
     def _studies(self, failed: int) -> Iterator[str]:
         software = f"BTRSuper {listed(sorted(self.versions))}"
@@ -85,6 +92,14 @@ class Methods:
             yield f"Existing tumour masks were measured in {self._some(count)}."
         if count := self.others["none"]:
             yield f"No tumour was looked for in {self._some(count)}."
+
+    def _review(self) -> str:
+        if not self.flagged:
+            return "The software's own checks flagged no study for review."
+        marked = f"{self.reviewed} of these" if self.reviewed else "none of these"
+        return (
+            f"The software's own checks flagged {self._some(self.flagged)}, and a reader marked {marked} as reviewed."
+        )
 
     def _edits(self) -> str:
         counts = {"corrected the segmentation": self.corrected, "changed measured values": self.overridden}

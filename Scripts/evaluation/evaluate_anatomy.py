@@ -97,7 +97,7 @@ def main() -> None:
         row = [unaided.shift_mm, final.shift_mm, registration.disagreement.central_mm]
         if options.masks:
             for other in (resized(mask, MASK_CHANGE_MM), resized(mask, -MASK_CHANGE_MM)):
-                row.append(Reading(register(head, other, CPU), other).shift_mm)
+                row.append(Reading(register(head, other, examination.outlines, CPU), other).shift_mm)
         print(f"{folder.name:24}", *(f"{value:7.1f}" for value in row), flush=True)
         tiles.append(tile(folder.name, head, unaided, final))
     contact_sheet(tiles).save(options.out)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import btrsuper
-from btrsuper.anatomy.outlines import Outlines
+from btrsuper.anatomy.outlines import Outlines, find_outlines
 from btrsuper.anatomy.registration import Registration, register, register_unaided
 from btrsuper.anatomy.steering import Corridor, compare
 from btrsuper.devices import CPU
@@ -21,6 +21,10 @@ SLAB = Grid.spanning((-48, -112, -80), (48, 80, 96), 2.0)
 def divided_at(x_mm):
     right = np.broadcast_to(1 / (1 + np.exp(x_mm - SLAB.axis_mm(0)))[:, None, None], SLAB.shape)
     return Outlines(SLAB, right, 0 * right, 0 * right, np.ones(SLAB.shape))
+
+
+def steer(head, mask):
+    return register(head, mask, find_outlines(head, CPU), CPU)
 
 
 def rightward_mm(registration, mask):
@@ -54,7 +58,7 @@ def test_a_disagreement_has_its_size_and_place():
 def blinded():
     """A head with 14 mm of leftward shift, under a mask so large that the registration sees nothing of it."""
     head, mask = bowed(-14), mask_of(Mass((0, 0, 12), (44, 62, 44)))
-    return head, mask, register(head, mask, CPU)
+    return head, mask, steer(head, mask)
 
 
 def test_the_network_finds_a_shift_that_the_registration_cannot_see(blinded):
@@ -66,13 +70,13 @@ def test_the_network_finds_a_shift_that_the_registration_cannot_see(blinded):
 
 def test_steering_is_the_same_in_a_mirror(blinded):
     head, mask, steered = blinded
-    other = register(mirrored(head), mask, CPU)
+    other = steer(mirrored(head), mask)
     assert rightward_mm(other, mask_of()) == pytest.approx(-rightward_mm(steered, mask_of()), abs=0.1)
 
 
 def test_a_registration_that_is_right_is_left_alone():
     head, mask = bowed(0), mask_of()
-    witnessed, unaided = register(head, mask, CPU), register_unaided(head, mask, CPU)
+    witnessed, unaided = steer(head, mask), register_unaided(head, mask, CPU)
     assert not witnessed.disagreement.steers
     assert np.allclose(witnessed.displacement.array, unaided.displacement.array, atol=0.01)
 

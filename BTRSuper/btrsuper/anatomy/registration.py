@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from btrsuper.anatomy.deformation import Level, deform, jacobian
-from btrsuper.anatomy.outlines import find_outlines
+from btrsuper.anatomy.outlines import Outlines
 from btrsuper.anatomy.steering import LOOSE, TIGHT, Corridor, Disagreement, compare
 from btrsuper.imaging.resampling import as_tensor, coordinates, filter_axes, resample, sample, shrink, to_sampling
 from btrsuper.imaging.volume import Grid, Volume
@@ -118,13 +118,13 @@ class Registration:
         )
 
 
-def register(head: Head, segmentation: Volume, device: torch.device) -> Registration:
+def register(head: Head, segmentation: Volume, outlines: Outlines, device: torch.device) -> Registration:
     """`segmentation` lies on the head's own grid. Its core has no counterpart in the template, so it does not pull.
 
     The coarse levels run unaided, and the anatomy network is their witness. If the two agree, the finest level is only
     kept from straying. If not, the registration starts again from the network's midline and is held close to it.
     """
-    outlines, fit = find_outlines(head, device), _Fit(head, segmentation, device)
+    fit = _Fit(head, segmentation, device)
 
     def held(level: Level, slack: float) -> Level:
         return replace(level, constraint=Corridor(outlines, slack, level.grid, head.alignment.head_to_template, device))

@@ -27,9 +27,8 @@ class EditKey(NamedTuple):
         found = re.fullmatch(r"(?:lesion\s*(\d{1,9})\s*\.\s*)?(\w+)", str(text).strip().lower())
         if not found or found[2] not in _SPELLINGS:
             others = ", ".join(key for finding in BEYOND_VASARI for key in (finding.key, *finding.entered_as))
-            raise bad_edit(
-                f"{text!r} cannot be overridden", f"use F1 to F30, {others}, reviewed, or a key such as lesion2.F1"
-            )
+            remedy = f"use F1 to F30, {others}, reviewed, or a key such as lesion2.F1"
+            raise bad_edit(f"{text!r} cannot be overridden", remedy)
         key = cls(_SPELLINGS[found[2]], int(found[1]) if found[1] else None)
         if key.lesion is not None and key.finding.scope is Scope.STUDY:
             raise bad_edit(f"{key.name} describes the study and not one lesion", f"give it as {key.name} alone")

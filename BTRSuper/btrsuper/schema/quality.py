@@ -11,7 +11,7 @@ from btrsuper.schema.stored import Record
 
 
 class Aspect(StrEnum):
-    """What a doubt is about, the gravest first. Values that rest on the shift, outline or ventricles become estimates."""
+    """What a doubt is about, the gravest first. One about the shift, outline or ventricles makes them estimates."""
 
     ATLAS = "atlas"
     SHIFT = "shift"
@@ -50,7 +50,7 @@ class SelfCheck(Record):
 
 
 class Quality(Record):
-    """Each of the `reasons` has its entry in `points` and in `about`. `reviewed` is the reader's word that they looked."""
+    """Each of the `reasons` has its entry in `points` and in `about`. `reviewed` says that a reader has looked."""
 
     review: bool
     reasons: list[str]

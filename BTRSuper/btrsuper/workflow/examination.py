@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from btrsuper import __version__
+from btrsuper.anatomy.outlines import Outlines, find_outlines
 from btrsuper.anatomy.registration import Registration, register
 from btrsuper.devices import choose_device, with_cpu_fallback
 from btrsuper.errors import InputError
@@ -32,7 +33,7 @@ DIGEST_STEP = 3  # voxels; enough to know a scan again, and quick
 
 
 class Examination:
-    """Its stages are `head`, `segmentation`, `registration` and `measurements`. Each is computed once, when needed.
+    """Its stages are `head`, `outlines`, `segmentation`, `registration` and `measurements`, each computed once.
 
     >>> examination = Examination(read_study(find_sequences(Path("study"))))
     >>> examination.analysis().result.midline.shift_mm
@@ -85,6 +86,11 @@ class Examination:
         return prepare_head(self.study)
 
     @cached_property
+    def outlines(self) -> Outlines:
+        head = self.head
+        return with_cpu_fallback(lambda on: find_outlines(head, on), self.device)
+
+    @cached_property
     def model(self) -> Segmenter | None:
         """None if a mask is given, and for a CT."""
         if self.study.mask is not None or self.study.reference_sequence is Modality.CT:
@@ -124,7 +130,7 @@ class Examination:
     def registration(self) -> Registration:
         head, on_head = self.head, self.foreign
         self.progress(Step.REGISTER)
-        registration = with_cpu_fallback(lambda on: register(head, on_head, on), self.device)
+        registration = with_cpu_fallback(lambda on: register(head, on_head, self.outlines, on), self.device)
         if not registration.found_a_head:
             raise not_a_head(self.study)
         return registration
@@ -167,7 +173,7 @@ class Examination:
         """The same scans and head with a mask that lies in the world. All that depends on the mask is done afresh."""
         study = replace(self.study, mask=mask, mask_path=path, mask_on_reference=on_reference)
         other = Examination(study, self.patient, device=str(self.device), progress=self.progress, stored=self._stored)
-        for stage in vars(self).keys() & {"head", "scan_digests"}:
+        for stage in vars(self).keys() & {"head", "outlines", "scan_digests"}:
             setattr(other, stage, getattr(self, stage))
         return other
 

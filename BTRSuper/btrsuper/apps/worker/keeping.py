@@ -35,7 +35,7 @@ def examination_of(sent: SentStudy, stored: Registration | None, progress: Calla
     kept.progress = report
     if not mask:
         return kept
-    kept.head, kept.scan_digests  # noqa: B018  # computed here, so that they outlast this mask
+    kept.outlines, kept.scan_digests  # noqa: B018  # computed here, so that they outlast this mask
     return kept.with_mask(mask.labels, mask.path, mask.on_reference)
 
 

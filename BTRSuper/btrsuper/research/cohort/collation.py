@@ -63,7 +63,7 @@ def collate(out: Path, names: Iterable[str], failed: Mapping[str, str]) -> list[
 
 
 def tabled_cases(out: Path) -> tuple[list[str], dict[str, str]]:
-    """What `collate` was last given: the finished cases in their order, and the step at which each other one stopped."""
+    """What `collate` was last given: the finished cases, and the step at which each other one stopped."""
     try:
         with (out / cases.DATASET).open(encoding="utf-8") as lines:
             names = [json.loads(line)["case"] for line in lines]

@@ -95,11 +95,9 @@ class Methods:
 
     def _review(self) -> str:
         if not self.flagged:
-            return "The software's own checks flagged no study for review."
+            return "Automatic checks flagged no study for review."
         marked = f"{self.reviewed} of these" if self.reviewed else "none of these"
-        return (
-            f"The software's own checks flagged {self._some(self.flagged)}, and a reader marked {marked} as reviewed."
-        )
+        return f"Automatic checks flagged {self._some(self.flagged)}, and a reader marked {marked} as reviewed."
 
     def _edits(self) -> str:
         counts = {"corrected the segmentation": self.corrected, "changed measured values": self.overridden}

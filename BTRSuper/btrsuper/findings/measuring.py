@@ -7,7 +7,6 @@ from pkgutil import resolve_name
 from btrsuper.anatomy.registration import Registration
 from btrsuper.findings.declaration import LEFT_TO_READER, Finding
 from btrsuper.findings.evidence import Evidence, StudyEvidence
-from btrsuper.findings.location.measuring import looks_extra_axial
 from btrsuper.findings.midline.measuring import MidlineSurfaces, find_midlines, measure_midline
 from btrsuper.findings.registry import OF_A_LESION, OF_THE_STUDY, VASARI
 from btrsuper.findings.subject import Subject
@@ -19,13 +18,9 @@ from btrsuper.lesions.sizing import as_far_as_known, measure_lesions, total_volu
 from btrsuper.lesions.tumour import find_lesions
 from btrsuper.preparation.head import Head
 from btrsuper.schema.finding import Feature, not_assessed
-from btrsuper.schema.labels import Region
 from btrsuper.schema.result import Midline, Patient, Provenance, RegistrationCheck, Result, Ventricles
-from btrsuper.schema.terms import T2_WEIGHTED, Detail, Status
+from btrsuper.schema.terms import Compartment, Detail, Status
 from btrsuper.schema.vasari import VASARI_KEYS
-
-# The atlas finds sides and lobes on T2 and on FLAIR, but on each it invented a shift in one of 12 real studies.
-NO_T1 = "no T1 or T1c of the whole head"
 
 
 @dataclass(frozen=True)
@@ -48,10 +43,9 @@ def measure(
     failure, to_world = registration.failure, head.alignment.head_to_world
     scheme, labels = segmentation.scheme, segmentation.tumour()
     searched = scheme.detail is not Detail.NONE
-    unsure = failure or (NO_T1 if head.reference_sequence in T2_WEIGHTED else None)
 
     def anatomy() -> tuple[MidlineSurfaces | None, VentricleMap | None]:
-        if unsure:
+        if failure:
             return None, None
         foreign = segmentation.foreign()
         return find_midlines(registration, foreign), find_ventricles(head, foreign, registration)
@@ -77,8 +71,8 @@ def measure(
             lesions=lesions if searched else None,
             highest_lesion_id=len(lesions),
             looks_extra_axial=None,
-            midline=Midline(status=Status.NOT_ASSESSED, reason=unsure),
-            ventricles=Ventricles(status=Status.NOT_ASSESSED, reason=unsure),
+            midline=Midline(status=Status.NOT_ASSESSED, reason=failure),
+            ventricles=Ventricles(status=Status.NOT_ASSESSED, reason=failure),
             vasari=dict.fromkeys(VASARI_KEYS, not_assessed(None)),
         )
         study = StudyEvidence(
@@ -91,8 +85,8 @@ def measure(
         midline = measure_midline(midlines, to_world)
         ventricles = measure_ventricles(ventricle_map, voxels if searched else None, head, midline)
         result = result.model_copy(update={"midline": midline, "ventricles": ventricles})
-    if lesions and not failure and scheme.knows(Region.CORE):
-        result = result.model_copy(update={"looks_extra_axial": looks_extra_axial(Evidence(study, 1))})
+    if lesions and (compartment := result.dominant.findings["compartment"].value):
+        result = result.model_copy(update={"looks_extra_axial": compartment != Compartment.INTRA_AXIAL})
     return Measurements(_with_studys_findings(result, study), tumour.lesion_map, midlines, ventricle_map)
 
 

@@ -1,6 +1,7 @@
 """Every finding, in the order in which the Findings word them."""
 
 from btrsuper.findings import (
+    compartment,
     composition,
     crossing,
     cysts,
@@ -25,6 +26,7 @@ from btrsuper.schema.vasari import VASARI_KEYS
 
 FINDINGS: tuple[Finding, ...] = (
     *location.FINDINGS,
+    *compartment.FINDINGS,
     *size.FINDINGS,
     *composition.FINDINGS,
     *enhancement.FINDINGS,

@@ -12,7 +12,7 @@ from btrsuper.findings.values import bad_edit
 from btrsuper.schema.finding import Feature
 from btrsuper.schema.lesion import Lesion
 from btrsuper.schema.result import Result
-from btrsuper.schema.terms import Status
+from btrsuper.schema.terms import Compartment, Status
 
 Settled = TypeVar("Settled", Lesion, Result)
 
@@ -39,6 +39,8 @@ def resolved(automatic: Result, edits: Mapping[EditKey, Any]) -> Result:
         result = result.model_copy(update={"lesions": lesions, "volumes_ml": summed(result.volumes_ml, before, after)})
         rows = {row.key: _row(row, result, automatic, edits) for row in VASARI if row.scope is Scope.LESION}
         result = result.model_copy(update={"vasari": result.vasari | rows})
+        if compartment := Subject.leading(result).given("compartment"):
+            result = result.model_copy(update={"looks_extra_axial": compartment != Compartment.INTRA_AXIAL})
 
     given = _given(Subject(automatic), of_study)
     vasari = result.vasari | {key: given.pop(key) for key in list(given) if key in result.vasari}

@@ -106,6 +106,12 @@ class Location(StrEnum):
 LOBES = (Location.FRONTAL, Location.TEMPORAL, Location.INSULAR, Location.PARIETAL, Location.OCCIPITAL)
 
 
+class Compartment(StrEnum):
+    INTRA_AXIAL = "intra-axial"
+    EXTRA_AXIAL = "extra-axial"
+    ANGLE = "cerebellopontine angle"  # which is extra-axial too
+
+
 class Eloquence(StrEnum):
     """VASARI's F3 categories. The atlas numbers them from 1 in this order."""
 

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 
 from btrsuper.findings.invasion.editing import DEEP_WHITE
+from btrsuper.findings.location.wording import outside_the_brain
 from btrsuper.findings.phrases import Sentence, listed, places, sentence
 from btrsuper.findings.subject import Subject
 from btrsuper.schema.vasari import YES
 
 
 def reach(subject: Subject) -> Iterator[Sentence]:
+    if outside_the_brain(subject) and not any(map(subject.given, ("involves", "F19", "F20", "F21"))):
+        return  # the atlas's structures under such a mass have been pushed aside, not invaded
     lesion, deep_white = subject.lesion, subject.stated("F21") == YES
     parts = [
         part

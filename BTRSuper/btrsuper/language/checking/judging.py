@@ -71,13 +71,13 @@ class Judge:
             return AGREED
         if claim.topic is Topic.FEATURE:
             return self._feature(claim, statement)
-        if claim.topic in (Topic.OTHER, Topic.PRIOR, Topic.COMPARTMENT):
+        if claim.topic in (Topic.OTHER, Topic.PRIOR):
             return unmeasured(_OTHER.get(claim.name, claim.name) if claim.topic is Topic.OTHER else claim.topic)
         if claim.topic in _OF_THE_STUDY and not self._about_lesion(claim):
             return _OF_THE_STUDY[claim.topic](self._hearing(None, statement), claim)
         if result.lesions is None:
             return unmeasured("lesions, which were not looked for")
-        if result.doubt_about(Aspect.OUTLINE) and claim.topic is not Topic.SITE:
+        if result.doubt_about(Aspect.OUTLINE) and claim.topic not in (Topic.SITE, Topic.COMPARTMENT):
             return unmeasured("the lesion, whose outline is in doubt")
         if self._about_lesion(claim):
             return self._of_lesion(claim, statement)

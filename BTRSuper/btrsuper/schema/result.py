@@ -135,6 +135,7 @@ class Ventricles(Assessed):
     asymmetric: bool | None = None
     enlarged: bool | None = None
     fourth_effaced: bool | None = None
+    fourth_borderline: bool = False
     horns: list[HornState] = []
 
 

@@ -22,8 +22,6 @@ def shift(hearing: Hearing, claim: Claim) -> Judgement:
         ours = midline.maximum
     if ours is None or ours.shift_mm is None:
         return unmeasured("midline shift")
-    if midline.status is Status.ESTIMATED:
-        return unmeasured("midline shift, which is only estimated")
     amount, way = ours.shift_mm, "" if ours.direction is Direction.NONE else f" {ours.direction}"
     note = f"{amount:.1f} mm of{way} shift" + (f" at the level of the {ours.level}" if ours.level else "")
 
@@ -51,10 +49,10 @@ def mass_effect(hearing: Hearing, claim: Claim) -> Judgement:
     """Shift or effacement shows mass effect. Its absence cannot be shown, as the sulci are not assessed."""
     result = hearing.result
     ventricles, shift_mm = result.ventricles, result.midline.shift_mm or 0
-    if Status.ESTIMATED in (ventricles.status, result.midline.status):
-        return unmeasured("mass effect, whose signs are only estimated")
     signs = [f"{shift_mm:.1f} mm of shift"] if shift_mm >= SIGNIFICANT_SHIFT_MM else []
-    if ventricles.fourth_effaced or any(horn.effaced and not horn.borderline for horn in ventricles.horns):
+    effaced = [horn.effaced and not horn.borderline for horn in ventricles.horns]
+    effaced.append(ventricles.fourth_effaced and not ventricles.fourth_borderline)
+    if any(effaced) and ventricles.status is not Status.ESTIMATED:
         signs.append("effacement")
     if not signs or (claim.grade and not claim.present and shift_mm < ALARM_SHIFT_MM):
         return unmeasured("mass effect other than shift and ventricular effacement")

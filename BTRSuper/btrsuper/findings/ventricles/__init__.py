@@ -6,7 +6,7 @@ from btrsuper.findings.declaration import Concept, Finding, Judge, Scope, Sectio
 from btrsuper.findings.needs import Needs
 from btrsuper.findings.values import NO_OR_YES, SomeOf, no_or_yes
 from btrsuper.findings.ventricles import judging
-from btrsuper.findings.ventricles.editing import EFFACEABLE, effaced, with_ventricles
+from btrsuper.findings.ventricles.editing import EFFACEABLE, borderline, effaced, with_ventricles
 from btrsuper.findings.ventricles.wording import effacement_sentences, size_sentences
 from btrsuper.schema.claims import Topic
 from btrsuper.schema.quality import Aspect
@@ -47,6 +47,7 @@ FINDINGS = (
         needs=_NEEDS,
         rests_on=Aspect.VENTRICLES,
         read=effaced,
+        doubt=borderline,
         settle=with_ventricles,
         section=Section.MASS_EFFECT,
         wording=effacement_sentences,

@@ -22,6 +22,14 @@ def effaced(subject: Subject) -> list[str] | None:
     return [part for part, state in states.items() if state] or [NONE]
 
 
+def borderline(subject: Subject) -> str | None:
+    ventricles = subject.result.ventricles
+    parts = [f"{horn.side} {horn.horn}" for horn in ventricles.horns if horn.borderline]
+    if ventricles.fourth_borderline:
+        parts.append(FOURTH)
+    return f"borderline: {', '.join(parts)}" if parts else None
+
+
 def with_ventricles(result: Result, edits: Edits) -> Result:
     ventricles = result.ventricles
     if ventricles.status is Status.NOT_ASSESSED:
@@ -29,8 +37,11 @@ def with_ventricles(result: Result, edits: Edits) -> Result:
     edit: dict[str, Any] = {key: edits[key] == YES for key in ("asymmetric", "enlarged") if key in edits}
     horns = ventricles.horns
     if "effaced" in edits:
-        horns = [horn.model_copy(update={"effaced": f"{horn.side} {horn.horn}" in edits["effaced"]}) for horn in horns]
-        edit["fourth_effaced"] = FOURTH in edits["effaced"]
+        horns = [
+            horn.model_copy(update={"effaced": f"{horn.side} {horn.horn}" in edits["effaced"], "borderline": False})
+            for horn in horns
+        ]
+        edit |= {"fourth_effaced": FOURTH in edits["effaced"], "fourth_borderline": False}
     denied = edits.get("enlarged") == NO
     horns = [horn.model_copy(update={"dilated": False}) if denied or horn.effaced else horn for horn in horns]
     edit |= {"horns": horns, "status": Status.EDITED, "reason": None}

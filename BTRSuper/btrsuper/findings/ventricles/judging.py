@@ -15,23 +15,24 @@ def effacement(hearing: Hearing, claim: Claim) -> Judgement:
     ventricles = hearing.result.ventricles
     if ventricles.status is Status.NOT_ASSESSED or claim.subject == "third":
         return unmeasured("effacement of that ventricle")
-    effaced = [horn for horn in ventricles.horns if horn.effaced]
+    effaced = [horn for horn in ventricles.horns if horn.effaced and not horn.borderline]
+    fourth = None if ventricles.fourth_borderline else ventricles.fourth_effaced
     names = [f"{horn.side} {horn.horn}" for horn in effaced]
-    if ventricles.fourth_effaced:
+    if fourth:
         names.append("fourth ventricle")
     note = f"effaced: {listed(names)}" if names else "no effacement"
     if claim.subject == "fourth":
-        if ventricles.fourth_effaced is None:
+        if fourth is None:
             return unmeasured("effacement of the fourth ventricle")
-        return agreed_if(ventricles.fourth_effaced == claim.present, note)
-    if claim.subject == "any" and not claim.side and ventricles.fourth_effaced:
+        return agreed_if(fourth == claim.present, note)
+    if claim.subject == "any" and not claim.side and fourth:
         return agreed_if(claim.present, note)
 
     def judged(horns: list[HornState]) -> Judgement:
-        found = [horn for horn in horns if horn.effaced]
+        found = [horn for horn in horns if horn in effaced]
         # The temporal horn is often too small to judge, and is not missed unless it is named.
         unknown = any(horn.effaced is None and (claim.name or horn.horn is not Horn.TEMPORAL) for horn in horns)
-        if not found and (unknown or not horns):
+        if not found and (unknown or not horns or any(horn.borderline for horn in horns)):
             return unmeasured("effacement of that part of the ventricle")
         if claim.present and claim.grade == "complete":
             open_ = any(not horn.effaced or horn.volume_ml >= PATENT_ML for horn in horns)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -10,6 +10,7 @@ from scipy import ndimage
 from btrsuper.anatomy.atlas import Layer, layer, look_up
 from btrsuper.anatomy.registration import Registration
 from btrsuper.anatomy.structures import HORNS, VENTRICLES, Structure
+from btrsuper.findings.ventricles.effacement import EFFACED_SHARE, Call, call
 from btrsuper.findings.ventricles.witness import Witness
 from btrsuper.imaging.resampling import resample, resample_labels
 from btrsuper.imaging.shapes import VOXEL_ML, distances_mm, most_central, volume_ml
@@ -22,19 +23,12 @@ from btrsuper.schema.terms import CORE, Direction, Horn, Side, Status
 BOX_MM = ((-52, -92, -56), (52, 48, 48))  # of the head frame: room for any ventricles
 FLUID_PERCENTILE = 10  # of the image where the atlas has ventricle
 LEAST_CONTRAST = 0.15  # fluid is at least this much darker than the tissue around it
-EFFACED_RATIO = 0.5  # of the other side's volume
-LEAST_COMPARABLE_ML = 0.8  # below this on both sides, a horn may be slit-like in health
-COVERED_SHARE = 0.4  # of where the atlas puts a horn, filled by core
-NEAR_MM = 10  # a horn further than this from any abnormality is small by nature, not by pressure
+PRESSING_ML, NEAR_MM = 10.0, 10  # so much abnormality, this near a ventricle, can press on it
+PRESSING_SHIFT_MM = 4.0  # where no lesion was looked for
+TRAPPED_TIMES = 2.0  # the template's volume; a horn beyond that may be trapped, and is no yardstick for its twin
 ASYMMETRIC_INDEX, ASYMMETRIC_ML = 1 / 3, 3.0  # difference over sum (2 to 1), and least difference
 ENLARGED_PERCENT = 4.0  # of the brain's volume, both lateral ventricles
 DILATED_TIMES = {Horn.TEMPORAL: 6.0, Horn.FRONTAL: 4.0, Horn.BODY: 4.0, Horn.ATRIUM: 4.0}  # the template's volume
-FOURTH_EFFACED_SHARE = 0.25  # of the template's volume
-PRESSING_SHARE, PRESSING_ML = 0.15, 20.0  # less abnormality than either on one side only spills over
-PRESSING_SHIFT_MM = 4.0
-ONE_SIDED_SHARE = 0.7  # of the abnormality
-INFRATENTORIAL_SHARE = 0.3  # of a lesion
-SWOLLEN_ML = 30.0
 UNSEEN = "the ventricles cannot be told from brain on this image"
 _SIDES = (Side.LEFT, Side.RIGHT)
 
@@ -96,6 +90,7 @@ def measure_ventricles(found: VentricleMap | None, voxels: Voxels | None, head: 
     chambers = _Chambers(found, None if voxels is None else voxels[voxels.lesion > 0], midline)
     horns = [chambers.horn(side, horn, head.alignment.head_to_world) for side in _SIDES for horn in Horn]
     left_ml, right_ml = (chambers.volume_ml(HORNS.values(), side) for side in _SIDES)
+    fourth = chambers.fourth()
     index = (right_ml - left_ml) / max(right_ml + left_ml, 1e-3)
     percent = 100 * (left_ml + right_ml) / (int(head.brain.array.sum()) * head.brain.grid.voxel_ml)
     return Ventricles(
@@ -107,7 +102,8 @@ def measure_ventricles(found: VentricleMap | None, voxels: Voxels | None, head: 
         asymmetry_index=index,
         asymmetric=abs(index) >= ASYMMETRIC_INDEX and abs(right_ml - left_ml) >= ASYMMETRIC_ML,
         enlarged=percent >= ENLARGED_PERCENT,
-        fourth_effaced=chambers.fourth_effaced(),
+        fourth_effaced=fourth.effaced,
+        fourth_borderline=fourth.borderline,
         horns=horns,
     )
 
@@ -120,75 +116,56 @@ class _Chambers:
         self.points, self.abnormal = found.grid.to_mm(np.argwhere(rows)), abnormal
         self.seen, self.expected, self.in_core = found.found[rows], found.expected[rows], found.in_core[rows]
         self.sides = {Side.LEFT: ~found.on_right[rows], Side.RIGHT: found.on_right[rows], None: rows[rows]}
-        self.disputed = {
-            Side.LEFT: bool((found.disputed & ~found.on_right).any()),
-            Side.RIGHT: bool((found.disputed & found.on_right).any()),
-        }
-        if abnormal is None:
-            pushed = {Side.LEFT: Direction.RIGHTWARD, Side.RIGHT: Direction.LEFTWARD}
-            shifted = (midline.shift_mm or 0) >= PRESSING_SHIFT_MM
-            self.under_pressure = {side: shifted and midline.direction is way for side, way in pushed.items()}
-            return
-        lateral = {side: self._place(HORNS.values(), side) for side in _SIDES}
-        self.lesion_sides = {Side.LEFT: abnormal.rightward_mm < 0, Side.RIGHT: abnormal.rightward_mm > 0}
-        # Pressure from anywhere along a ventricle can close any part of it.
-        self.under_pressure = {
-            side: own.sum() >= min(PRESSING_SHARE * len(own), PRESSING_ML / VOXEL_ML) and self._near(lateral[side], own)
-            for side, own in self.lesion_sides.items()
-        }
+        self.midline = midline
 
     def volume_ml(self, structures: Iterable[Structure], side: Side | None = None) -> float:
         return volume_ml(self.sides[side] & np.isin(self.seen, list(structures)))
 
     def horn(self, side: Side, horn: Horn, head_to_world: np.ndarray) -> HornState:
         place, own_ml = self._place([HORNS[horn]], side), self.volume_ml([HORNS[horn]], side)
-        effaced = self._effaced(side, horn, place, own_ml)
-        if effaced and self.disputed[side]:  # it may be the mask, and not the lesion, that fills it
-            effaced = None
+        other_ml = self.volume_ml([HORNS[horn]], Side.LEFT if side is Side.RIGHT else Side.RIGHT)
+        usual_ml = _template_ml(HORNS[horn]) / 2
+        due_ml = min(other_ml, TRAPPED_TIMES * usual_ml)
+        effaced, borderline = call(own_ml, due_ml, self._covered(place), self._pressed[side])
         return HornState(
             side=side,
             horn=horn,
             volume_ml=own_ml,
-            effaced=effaced,
-            dilated=own_ml >= DILATED_TIMES[horn] * _template_ml(HORNS[horn]) / 2,
+            effaced=None if self.abnormal is None and own_ml < due_ml * EFFACED_SHARE and not effaced else effaced,
+            borderline=borderline,
+            dilated=own_ml >= DILATED_TIMES[horn] * usual_ml,
             point=transform(head_to_world, most_central(self.points[place]) if place.any() else np.zeros(3)).tolist(),
         )
 
-    def fourth_effaced(self) -> bool | None:
+    def fourth(self) -> Call:
+        """It has no twin, so it should hold half of what the template's does, which is on the large side."""
         if self.abnormal is None:
-            return None
-        place, lesion = self._place([Structure.FOURTH_VENTRICLE]), self.abnormal.lesion
-        below = np.isin(self.abnormal.structure, [Structure.CEREBELLUM, Structure.BRAINSTEM])
-        infratentorial = (np.bincount(lesion, below) > INFRATENTORIAL_SHARE * np.bincount(lesion))[lesion]
-        share = self.volume_ml([Structure.FOURTH_VENTRICLE]) / _template_ml(Structure.FOURTH_VENTRICLE)
-        return self._covered(place) or (share < FOURTH_EFFACED_SHARE and self._near(place, infratentorial))
+            return Call(None)
+        fourth = [Structure.FOURTH_VENTRICLE]
+        place = self._place(fourth)
+        below = np.isin(self.abnormal.structure, [Structure.CEREBELLUM, Structure.BRAINSTEM, *fourth])
+        pressed = self._covered(place) > 0 or (volume_ml(below) >= PRESSING_ML / 2 and self._near(place, below))
+        return call(self.volume_ml(fourth), _template_ml(*fourth) / 2, self._covered(place), pressed)
 
-    def _effaced(self, side: Side, horn: Horn, place: np.ndarray, own_ml: float) -> bool | None:
-        """None where the other side gives nothing to compare with."""
-        other = Side.LEFT if side is Side.RIGHT else Side.RIGHT
-        other_ml, usual_ml = self.volume_ml([HORNS[horn]], other), _template_ml(HORNS[horn]) / 2
-        if self._covered(place) and (horn is not Horn.TEMPORAL or own_ml < usual_ml):
-            return True
-        if max(own_ml, other_ml) < LEAST_COMPARABLE_ML:
-            return None
-        if own_ml >= EFFACED_RATIO * other_ml:
-            return False
-        if not self.under_pressure[side]:
-            return None if self.abnormal is None else False
-        # Beside a trapped, swollen ventricle a normal one is smaller too, but it is not small.
-        beside = self.abnormal is not None and self._near(place, self.lesion_sides[side])
-        beside = beside and self.lesion_sides[side].mean() >= ONE_SIDED_SHARE
-        if own_ml >= usual_ml * (1 + beside):
-            return False
-        # A normal temporal horn is a slit, and a ventricle that is swollen overall is not what is being squeezed.
-        swollen = self.volume_ml(HORNS.values(), side) > max(SWOLLEN_ML, self.volume_ml(HORNS.values(), other))
-        return None if horn is Horn.TEMPORAL or swollen else True
+    @cached_property
+    def _pressed(self) -> dict[Side, bool]:
+        """Pressure from anywhere along a lateral ventricle can close any part of it."""
+        if self.abnormal is None:
+            shifted = (self.midline.shift_mm or 0) >= PRESSING_SHIFT_MM
+            away = {Side.LEFT: Direction.RIGHTWARD, Side.RIGHT: Direction.LEFTWARD}
+            return {side: shifted and self.midline.direction is way for side, way in away.items()}
+        pressed = {}
+        for side, own in ((Side.LEFT, self.abnormal.rightward_mm < 0), (Side.RIGHT, self.abnormal.rightward_mm > 0)):
+            # Scattered plaques add up to a large volume and press on nothing.
+            largest_ml = np.bincount(self.abnormal.abnormality[own], minlength=1).max() * VOXEL_ML
+            pressed[side] = largest_ml >= PRESSING_ML and self._near(self._place(HORNS.values(), side), own)
+        return pressed
 
     def _place(self, structures: Iterable[Structure], side: Side | None = None) -> np.ndarray:
         return self.sides[side] & np.isin(self.expected, list(structures))
 
-    def _covered(self, place: np.ndarray) -> bool:
-        return bool(place.any() and self.in_core[place].mean() >= COVERED_SHARE)
+    def _covered(self, place: np.ndarray) -> float:
+        return float(self.in_core[place].mean()) if place.any() else 0.0
 
     def _near(self, place: np.ndarray, abnormal: np.ndarray) -> bool:
         """Judged on 2 mm cells, which is ample for a reach of NEAR_MM."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from btrsuper.findings.phrases import Sentence, listed, millilitres, sentence
 from btrsuper.findings.subject import Subject
+from btrsuper.schema.result import Ventricles
 from btrsuper.schema.terms import Horn, Side, Status
 
 PATENT_ML = 0.3  # an effaced horn that still holds this much is only partly effaced
@@ -14,24 +15,35 @@ def effacement_sentences(subject: Subject) -> Iterator[Sentence]:
     ventricles = subject.result.ventricles
     if ventricles.status is Status.NOT_ASSESSED:
         return
-    left, right = (
-        [h.horn for h in ventricles.horns if h.side is side and h.effaced] for side in (Side.LEFT, Side.RIGHT)
-    )
+    sources = ("ventricles.horns", "ventricles.fourth_effaced")
+    if ventricles.status is Status.ESTIMATED:
+        yield sentence("the ventricles are uncertain, so what follows about them is an estimate", "quality.reasons")
+    sure, borderline = (_effaced_parts(ventricles, borderline) for borderline in (False, True))
+    if sure:
+        patent = any(horn.effaced and not horn.borderline and horn.volume_ml >= PATENT_ML for horn in ventricles.horns)
+        yield sentence(f"there is {'partial ' if patent else ''}effacement {sure}", *sources)
+    if borderline:
+        yield sentence(f"there may {'also ' if sure else ''}be partial effacement {borderline}", *sources)
+    judged = [horn for horn in ventricles.horns if horn.horn is not Horn.TEMPORAL]
+    all_open = all(horn.effaced is False and not horn.borderline for horn in judged)
+    if all_open and not (sure or borderline or ventricles.asymmetric):
+        yield sentence("neither lateral ventricle is effaced", *sources)
+
+
+def _effaced_parts(ventricles: Ventricles, borderline: bool) -> str:
+    """Such as "of the atrium of the left lateral ventricle"; empty if there is none."""
+    horns = [horn for horn in ventricles.horns if horn.effaced and horn.borderline == borderline]
+    left, right = ([horn.horn for horn in horns if horn.side is side] for side in (Side.LEFT, Side.RIGHT))
     both = [horn for horn in left if horn in right]
     groups: dict[str, list[str]] = {
         "both lateral ventricles": [_PLURALS[horn] for horn in both],
         "the left lateral ventricle": [horn for horn in left if horn not in both],
         "the right lateral ventricle": [horn for horn in right if horn not in both],
     }
-    parts = [f"the {listed(horns)} of {owner}" for owner, horns in groups.items() if horns]
-    if ventricles.fourth_effaced:
-        parts.append("the fourth ventricle")
-    sources = ("ventricles.horns", "ventricles.fourth_effaced")
-    if parts:
-        partial = "partial " if any(horn.effaced and horn.volume_ml >= PATENT_ML for horn in ventricles.horns) else ""
-        yield sentence(f"there is {partial}effacement {listed(f'of {part}' for part in parts)}", *sources)
-    elif not ventricles.asymmetric and all(h.effaced is False for h in ventricles.horns if h.horn is not Horn.TEMPORAL):
-        yield sentence("neither lateral ventricle is effaced", *sources)
+    parts = [f"of the {listed(names)} of {owner}" for owner, names in groups.items() if names]
+    if ventricles.fourth_effaced and ventricles.fourth_borderline == borderline:
+        parts.append("of the fourth ventricle")
+    return listed(parts) if parts else ""
 
 
 def size_sentences(subject: Subject) -> Iterator[Sentence]:

@@ -26,6 +26,7 @@ def _judges(findings: tuple[Finding, ...]) -> dict[Topic, declaration.Judge]:
 
 
 _OF_A_LESION, _OF_THE_STUDY = _judges(OF_A_LESION), _judges(OF_THE_STUDY)
+_RESTS_ON = {topic: finding.rests_on for finding in OF_THE_STUDY for topic in finding.judges}
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class Judge:
         if claim.topic in (Topic.OTHER, Topic.PRIOR):
             return unmeasured(_OTHER.get(claim.name, claim.name) if claim.topic is Topic.OTHER else claim.topic)
         if claim.topic in _OF_THE_STUDY and not self._about_lesion(claim):
+            if doubt := result.doubt_about(_RESTS_ON[claim.topic]):
+                return unmeasured(f"{claim.topic}, as {doubt}")
             return _OF_THE_STUDY[claim.topic](self._hearing(None, statement), claim)
         if result.lesions is None:
             return unmeasured("lesions, which were not looked for")

@@ -80,13 +80,13 @@ def beyond_the_parser(result: Result) -> list[str]:
 
 def _without(text: str, sentences: list[str]) -> tuple[str, list[Marked]]:
     """The text with blanks where these stand as whole sentences, and those places marked as agreeing."""
-    found = []
-    for sentence in sentences:
+    found, blanked = [], text
+    for sentence in dict.fromkeys(sentences):
         words = r"\s+".join(map(re.escape, sentence.split()))
         for match in re.finditer(rf"(?:^|(?<=[.] )){words}(?!\S)", text, re.MULTILINE):
             found.append(Marked(match[0], *match.span(), Verdict.AGREES))
-            text = text[: match.start()] + "\n" * len(match[0]) + text[match.end() :]
-    return text, found
+            blanked = blanked[: match.start()] + "\n" * len(match[0]) + blanked[match.end() :]
+    return blanked, found
 
 
 def mark(statement: Statement, judge: Judge) -> Marked:

@@ -44,13 +44,12 @@ def deform(
     moving: Volume,
     levels: Sequence[Level],
     device: torch.device,
-    start: Volume | None = None,
 ) -> tuple[Volume, Volume]:
     """The displacement d, in mm and free of folds, for which moving(x + d(x)) matches fixed(x) where `weight` is 1.
 
     Also returns the local correlation that it reaches. Both are on the last level's grid.
     """
-    displacement = start or Volume(np.zeros((3, *levels[0].grid.shape), np.float32), levels[0].grid.affine)
+    displacement = Volume(np.zeros((3, *levels[0].grid.shape), np.float32), levels[0].grid.affine)
     for level in levels:
         match = _Match(fixed, weight, moving, level.grid, level.flat_variance, device)
         field = as_tensor(resample(displacement, level.grid, padding="border").array, device)

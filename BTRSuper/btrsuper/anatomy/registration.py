@@ -8,7 +8,7 @@ import torch
 
 from btrsuper.anatomy.deformation import Level, deform, jacobian
 from btrsuper.anatomy.outlines import Outlines
-from btrsuper.anatomy.steering import LOOSE, TIGHT, Corridor, Disagreement, compare
+from btrsuper.anatomy.steering import Corridor, Disagreement, compare
 from btrsuper.imaging.resampling import as_tensor, coordinates, filter_axes, resample, sample, shrink, to_sampling
 from btrsuper.imaging.volume import Grid, Volume
 from btrsuper.preparation.alignment import Alignment
@@ -19,6 +19,8 @@ from btrsuper.schema.terms import CORE, SCANS, Modality, Scan, Sequence
 
 MIGRATIONS = (lambda saved: saved | {"witnessed": False},)  # format 1 has nothing from the anatomy network
 SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations
+# Of each level's corridor. Only on T1 is the registration the more precise of the two.
+T1_SLACKS, SLACKS = (0.75, 1.0, 1.5), (0.5, 0.5, 0.75)
 # 82 real T1 scans reach at least 0.66; T2 and FLAIR given as T1 stay under 0.58.
 MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.3, Sequence.T2: 0.55, Sequence.FLAIR: 0.25, Modality.CT: 0.35}
 NO_HEAD_SHARE = 0.5  # of that least correlation; a ball of noise given as T1 reaches 0.23
@@ -121,21 +123,17 @@ class Registration:
 def register(head: Head, segmentation: Volume, outlines: Outlines, device: torch.device) -> Registration:
     """`segmentation` lies on the head's own grid. Its core has no counterpart in the template, so it does not pull.
 
-    The coarse levels run unaided, and the anatomy network is their witness. If the two agree, the finest level is only
-    kept from straying. If not, the registration starts again from the network's midline and is held close to it.
+    The coarse levels are held close to the anatomy network's midline, so that they cannot follow a wrong edge. The
+    finest has room to correct it. No decision is taken on the way, so a slight change of the mask changes little.
     """
-    fit = _Fit(head, segmentation, device)
-
-    def held(level: Level, slack: float) -> Level:
-        return replace(level, constraint=Corridor(outlines, slack, level.grid, head.alignment.head_to_template, device))
-
-    *coarse, finest = fit.levels
-    unaided = fit.run(coarse)
-    disagreement = compare(unaided.midline_x_mm(outlines.grid), outlines)
-    if disagreement.steers:
-        final = fit.run([held(level, TIGHT) for level in fit.levels])
-    else:
-        final = fit.run([held(finest, LOOSE)], unaided.displacement)
+    fit, to_template = _Fit(head, segmentation, device), head.alignment.head_to_template
+    slacks = T1_SLACKS if head.reference_sequence is Sequence.T1 else SLACKS
+    levels = [
+        replace(level, constraint=Corridor(outlines, slack, level.grid, to_template, device))
+        for level, slack in zip(fit.levels, slacks, strict=True)
+    ]
+    final = fit.run(levels)
+    disagreement = compare(final.midline_x_mm(outlines.grid), outlines)
     return replace(final, disagreement=disagreement, ventricles=outlines.ventricles)
 
 
@@ -159,8 +157,8 @@ class _Fit:
         stiffness = STIFFNESS.get(head.reference_sequence, {})
         self.levels = [Level(head.alignment.grid(spacing_mm), steps, **stiffness) for spacing_mm, steps in SCHEDULE]
 
-    def run(self, levels: list[Level], start: Volume | None = None) -> Registration:
-        displacement, correlation = deform(self.fixed, self.weight, self.moving, levels, self.device, start)
+    def run(self, levels: list[Level]) -> Registration:
+        displacement, correlation = deform(self.fixed, self.weight, self.moving, levels, self.device)
         grid, head = displacement.grid, self.head
         interior = resample(self.depth, grid).array > 0.97
         agreement = float(correlation.array[interior].mean()) if interior.any() else 0.0

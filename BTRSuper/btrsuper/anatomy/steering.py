@@ -13,8 +13,7 @@ from btrsuper.imaging.volume import Grid, transform
 
 SMOOTHING_MM = 3.0
 CENTRE_MM = ((-25, 28), (-8, 28))  # the head frame's y and z around the septum and the third ventricle
-ASTRAY_CENTRALLY_MM, ASTRAY_MM = 3.0, 6.0
-TIGHT, LOOSE = 0.75, 2.0  # a corridor's slack
+OUTWARD = 0.15  # of its shift, which the network may fall short by
 PUSH_REACH_MM = 14.0  # the standard deviation, from left to right, of what moves with the midline
 
 
@@ -27,11 +26,6 @@ class Disagreement:
     largest_mm: float  # the most anywhere
     largest_point_mm: np.ndarray
     network_blur_mm: float  # the mean of `Outlines.blur_mm` around the septum and third ventricle
-
-    @property
-    def steers(self) -> bool:
-        """Whether the registration had gone astray, so that it was started again from the network's midline."""
-        return bool(self.central_mm > ASTRAY_CENTRALLY_MM or self.largest_mm > ASTRAY_MM)
 
 
 def compare(registered_x_mm: np.ndarray, outlines: Outlines) -> Disagreement:
@@ -65,9 +59,8 @@ class Corridor:
             for values in section
         )
         y_mm, z_mm = grid.axis_mm(1)[:, None], grid.axis_mm(2)
-        walls = np.stack(
-            [np.stack(np.broadcast_arrays(x_mm + side * slack * blur_mm, y_mm, z_mm), -1) for side in (-1, 1)]
-        )
+        reaches_mm = [side * (slack * blur_mm + OUTWARD * (side * x_mm).clip(min=0)) for side in (-1, 1)]
+        walls = np.stack([np.stack(np.broadcast_arrays(x_mm + reach, y_mm, z_mm), -1) for reach in reaches_mm])
         self.walls = as_tensor(transform(to_sampling(grid), walls), device)
         self.at_rest = as_tensor(transform(head_to_template, walls)[..., 0], device)
         self.to_template_x = as_tensor(head_to_template[0, :3], device)

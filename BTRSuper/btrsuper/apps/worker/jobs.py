@@ -146,5 +146,5 @@ def _leave_midlines(surfaces: MidlineSurfaces, result: Result, to_world: np.ndar
     largest = {row.height_mm: abs(row.shift_mm) for row in result.midline.profile}
     limit = np.array([largest.get(round(float(height), 1), -1.0) for height in surfaces.grid.axis_mm(2)])
     inside, shift = surfaces.structures > 0, surfaces.shift_mm
-    measured = inside & surfaces.free & ~surfaces.in_core & (np.abs(shift).round(1) <= limit)
+    measured = inside & (surfaces.read | (surfaces.free & ~surfaces.in_core)) & (np.abs(shift).round(1) <= limit)
     np.savez(folder / exchange.MIDLINES, patient=patient, ideal=ideal, shift_mm=shift, inside=inside, measured=measured)

@@ -26,6 +26,7 @@ THIRD_VENTRICLE_FROM_MM = (-14, -6)
 AQUEDUCT_FROM_MM = -22  # template z
 MEDULLA_BELOW_MM = -45  # template z. It leans with the neck, so no shift is read there
 SMOOTHING_MM = 2.0
+ENGULFED_MM = 4  # of core to either side. A mass that only lies against the midline, however drawn, has less
 LEAST_LANDMARK_MM2 = 50  # of septum and third ventricle outside the tumour, for a headline figure
 
 _FISSURE = (Structure.FALX, *CORTEX, *WHITE_MATTER)
@@ -58,6 +59,18 @@ class MidlineSurfaces:
         return (self.patient_x_mm - self.ideal_x_mm) / np.hypot(1, self._slope)
 
     @property
+    def landmarks(self) -> np.ndarray:
+        """The septum pellucidum and third ventricle."""
+        return np.isin(self.structures, _HEADLINE) & self.free
+
+    @property
+    def read(self) -> np.ndarray:
+        """Where shift is measured."""
+        named = np.isin(self.structures, [structure for members in _LEVELS.values() for structure in members])
+        clear = named & self.free & ~self.in_core
+        return clear | self.landmarks if np.count_nonzero(clear & self.landmarks) >= LEAST_LANDMARK_MM2 else clear
+
+    @property
     def _slope(self) -> np.ndarray:
         return np.gradient(self.ideal_x_mm, axis=0)
 
@@ -84,8 +97,8 @@ def find_midlines(registration: Registration, segmentation: Volume) -> MidlineSu
     on_template = registration.to_template(points)
     on_template[..., 0] = 0
     structures = look_up(Layer.STRUCTURES, on_template)
-    near = np.abs(x[:, None, None] - patient_x) <= 1
-    in_core = (np.isin(resample_labels(segmentation, grid).array, CORE) & near).any(axis=0)
+    near = np.abs(x[:, None, None] - patient_x) <= ENGULFED_MM
+    in_core = (np.isin(resample_labels(segmentation, grid).array, CORE) | ~near).all(axis=0)
 
     depth = ndimage.distance_transform_edt(ndimage.binary_fill_holes(structures > 0))
     _, forward_mm, upward_mm = np.moveaxis(on_template, -1, 0)
@@ -102,10 +115,13 @@ def find_midlines(registration: Registration, segmentation: Volume) -> MidlineSu
 
 
 def measure_midline(surfaces: MidlineSurfaces, head_to_world: np.ndarray) -> Midline:
-    """Tumour that grows across the midline is not shift, so the part of the surface inside the core is left out."""
+    """Tumour that grows across the midline is not shift, so the part of the surface inside the core is left out.
+
+    The headline's landmarks are read whole, or the figure would turn on how the mask is drawn beside them.
+    """
     shift, structures = surfaces.shift_mm, surfaces.structures
     levels = {structure: name for name, members in _LEVELS.items() for structure in members}
-    valid = np.isin(structures, list(levels)) & surfaces.free & ~surfaces.in_core
+    valid = surfaces.read
 
     def largest(among: np.ndarray, either_way: bool = False) -> Displacement | None:
         """A landmark moves as a whole, so its largest displacement is sought in the direction of its mean."""
@@ -126,7 +142,7 @@ def measure_midline(surfaces: MidlineSurfaces, head_to_world: np.ndarray) -> Mid
         return Midline(status=Status.NOT_ASSESSED, reason="tumour replaces the midline")
     profile = shift[np.argmax(np.where(valid, np.abs(shift), -1), axis=0)[slices], slices]
     heights = surfaces.grid.axis_mm(2)[slices]
-    headline = largest(valid & np.isin(structures, _HEADLINE))
+    headline = largest(valid & surfaces.landmarks)
     unmeasured = {"status": Status.NOT_ASSESSED, "reason": "tumour replaces the septum pellucidum and third ventricle"}
     return Midline(
         **(headline.model_dump() if headline else unmeasured),

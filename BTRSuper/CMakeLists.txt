@@ -7,6 +7,7 @@ set(MODULE_PYTHON_SCRIPTS
   BTRSuperLib/Logic.py
   BTRSuperLib/Panel/CheckTab.py
   BTRSuperLib/Panel/Descriptions.py
+  BTRSuperLib/Panel/Doubts.py
   BTRSuperLib/Panel/FeatureTable.py
   BTRSuperLib/Panel/FindingsTab.py
   BTRSuperLib/Panel/InputsBox.py
@@ -73,7 +74,10 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/anatomy/__init__.py
   btrsuper/anatomy/atlas.py
   btrsuper/anatomy/deformation.py
+  btrsuper/anatomy/network.py
+  btrsuper/anatomy/outlines.py
   btrsuper/anatomy/registration.py
+  btrsuper/anatomy/steering.py
   btrsuper/anatomy/structures.py
   btrsuper/apps/__init__.py
   btrsuper/apps/cli.py
@@ -92,10 +96,17 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/apps/worker/receiving.py
   btrsuper/apps/worker/server.py
   btrsuper/devices.py
+  btrsuper/doubt/__init__.py
+  btrsuper/doubt/outline.py
+  btrsuper/doubt/overview.py
+  btrsuper/doubt/reasons.py
+  btrsuper/doubt/signal.py
   btrsuper/errors.py
   btrsuper/extras.py
   btrsuper/files.py
   btrsuper/findings/__init__.py
+  btrsuper/findings/compartment/__init__.py
+  btrsuper/findings/compartment/measuring.py
   btrsuper/findings/composition/__init__.py
   btrsuper/findings/composition/declaring.py
   btrsuper/findings/composition/editing.py
@@ -109,6 +120,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/findings/cysts/measuring.py
   btrsuper/findings/declaration.py
   btrsuper/findings/diffusion/__init__.py
+  btrsuper/findings/doubting.py
   btrsuper/findings/edit_keys.py
   btrsuper/findings/editing.py
   btrsuper/findings/eloquence/__init__.py
@@ -156,8 +168,10 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/findings/values.py
   btrsuper/findings/ventricles/__init__.py
   btrsuper/findings/ventricles/editing.py
+  btrsuper/findings/ventricles/effacement.py
   btrsuper/findings/ventricles/judging.py
   btrsuper/findings/ventricles/measuring.py
+  btrsuper/findings/ventricles/witness.py
   btrsuper/findings/ventricles/wording.py
   btrsuper/findings/verdicts.py
   btrsuper/formats/__init__.py
@@ -263,6 +277,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/research/cohort/outcome.py
   btrsuper/research/cohort/progress.py
   btrsuper/research/cohort/record.py
+  btrsuper/research/cohort/reviewing.py
   btrsuper/research/cohort/run.py
   btrsuper/research/cohort/thumbnails.py
   btrsuper/research/factuality.py
@@ -310,6 +325,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/schema/lesion.py
   btrsuper/schema/migrations.py
   btrsuper/schema/origin.py
+  btrsuper/schema/quality.py
   btrsuper/schema/report.py
   btrsuper/schema/result.py
   btrsuper/schema/stored.py
@@ -331,10 +347,18 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/segmentation/prediction.py
   btrsuper/segmentation/signature.py
   btrsuper/segmentation/soundness.py
+  btrsuper/segmentation/ventricles.py
   btrsuper/segmentation/weights.py
   btrsuper/simulation/__init__.py
+  btrsuper/simulation/degradation.py
   btrsuper/simulation/simulator.py
   btrsuper/training/__init__.py
+  btrsuper/training/anatomy/__init__.py
+  btrsuper/training/anatomy/distortion.py
+  btrsuper/training/anatomy/lessons.py
+  btrsuper/training/anatomy/noise.py
+  btrsuper/training/anatomy/samples.py
+  btrsuper/training/anatomy/trainer.py
   btrsuper/training/augmentation.py
   btrsuper/training/cases.py
   btrsuper/training/compartments.py
@@ -370,6 +394,8 @@ set(MODULE_PYTHON_RESOURCES
   Resources/Icons/BTRSuper.png
   Resources/Icons/BTRSuperReview.png
   Resources/requirements.txt
+  btrsuper/data/anatomy/NOTICE.txt
+  btrsuper/data/anatomy/anatomy.safetensors
   btrsuper/data/atlas/NOTICE.txt
   btrsuper/data/atlas/eloquence.nii.gz
   btrsuper/data/atlas/locations.nii.gz
@@ -395,6 +421,7 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/templates/research/topics.html
   btrsuper/data/weights/NOTICE.txt
   btrsuper/data/weights/btrsuper.safetensors
+  btrsuper/data/weights/calibration.json
   btrsuper/data/words.txt
   btrsuper/py.typed
   )

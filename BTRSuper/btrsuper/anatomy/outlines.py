@@ -43,6 +43,10 @@ class Outlines:
         return Volume(np.rint(100 * shares).astype(np.uint8), self.grid.affine)
 
     @property
+    def all_ventricles(self) -> Volume:
+        return Volume(self.lateral_ventricles + self.midline_ventricles, self.grid.affine)
+
+    @property
     def in_brain(self) -> np.ndarray:
         """Where the midline has brain on both sides."""
         near = np.abs(self.grid.axis_mm(0)[:, None, None] - self.midline_x_mm) <= 2 * SPACING_MM

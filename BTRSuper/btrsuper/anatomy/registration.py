@@ -23,7 +23,8 @@ SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations
 T1_SLACKS, SLACKS = (0.75, 1.0, 1.5), (0.5, 0.5, 0.75)
 # 82 real T1 scans reach at least 0.66; T2 and FLAIR given as T1 stay under 0.58.
 MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.3, Sequence.T2: 0.55, Sequence.FLAIR: 0.25, Modality.CT: 0.35}
-NO_HEAD_SHARE = 0.5  # of that least correlation; a ball of noise given as T1 reaches 0.23
+SWOLLEN_ML, SWOLLEN_SHARE = 120, 0.65  # with lateral ventricles so large, this share of that correlation will do
+NO_HEAD_SHARE = 0.5  # of the least correlation; a ball of noise given as T1 reaches 0.23
 # With fewer landmarks than T1 has, a supple field fits one ventricle of the template into the other of the patient.
 _STIFF = {"fluid": 3.0, "elastic": 0.9, "flat_variance": 1e-2}
 STIFFNESS = {Sequence.T1C: _STIFF, Sequence.FLAIR: _STIFF, Modality.CT: {"fluid": 3.0, "elastic": 0.7}}
@@ -49,11 +50,17 @@ class Registration:
         """Why nothing may be measured with this registration, or None if it is sound."""
         if fault := self.alignment.fault:
             return f"the atlas registration failed: {fault}"
-        if not self.correlation >= MIN_CORRELATION[self.scan]:
+        if not self.correlation >= MIN_CORRELATION[self.scan] * (SWOLLEN_SHARE if self.swollen else 1):
             return f"the atlas registration failed: the image does not match a {self.scan.title_case} of a brain"
         if not self.min_jacobian > 0:
             return "the atlas registration failed: the deformation folds"
         return None
+
+    @property
+    def swollen(self) -> bool:
+        """Whether the lateral ventricles are so large that no template can match the head well."""
+        ventricles = self.ventricles
+        return bool(ventricles and ventricles.array[0].sum() / 100 * ventricles.grid.voxel_ml >= SWOLLEN_ML)
 
     @property
     def found_a_head(self) -> bool:

@@ -18,6 +18,7 @@ from btrsuper.lesions.sizing import as_far_as_known, measure_lesions, total_volu
 from btrsuper.lesions.tumour import find_lesions
 from btrsuper.preparation.head import Head
 from btrsuper.schema.finding import Feature, not_assessed
+from btrsuper.schema.labels import Region
 from btrsuper.schema.result import Midline, Patient, Provenance, RegistrationCheck, Result, Ventricles
 from btrsuper.schema.terms import Compartment, Detail, Status
 from btrsuper.schema.vasari import VASARI_KEYS
@@ -83,7 +84,8 @@ def measure(
 
     if midlines:
         midline = measure_midline(midlines, to_world)
-        ventricles = measure_ventricles(ventricle_map, voxels if searched else None, head, midline)
+        abnormal = voxels if searched else None
+        ventricles = measure_ventricles(ventricle_map, abnormal, head, midline, scheme.knows(Region.CORE))
         result = result.model_copy(update={"midline": midline, "ventricles": ventricles})
     if lesions and (compartment := result.dominant.findings["compartment"].value):
         result = result.model_copy(update={"looks_extra_axial": compartment != Compartment.INTRA_AXIAL})

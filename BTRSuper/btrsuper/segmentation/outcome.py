@@ -1,6 +1,5 @@
 """What any model makes of a head."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,25 +12,28 @@ from btrsuper.schema.terms import Tissue
 
 TUMOUR_REGIONS = (Region.WHOLE, Region.CORE, Region.ENHANCING)
 
+Boxes = list[Volume]  # of probabilities, with a channel for each of the `predicted_regions`
+
 
 @dataclass(frozen=True)
 class Prediction:
-    """Tissue labels on the head's grid. `probabilities` makes volumes on that grid only when it is called."""
+    """Labels on the head's grid, and their probabilities. `opinions` has each network's own, if there are two."""
 
     labels: Segmentation
-    probabilities: Callable[[], dict[Region, Volume]]
+    boxes: Boxes
+    opinions: tuple[Boxes, Boxes] | None = None
+
+    def on_brain(self, region: Region, brain: Volume, boxes: Boxes | None = None) -> Volume:
+        """A region's probability on the grid of a brain mask; 0 outside the boxes and outside the brain."""
+        channel = list(predicted_regions(self.labels.scheme)).index(region)
+        whole = np.zeros(brain.grid.shape, np.float32)
+        for probabilities in self.boxes if boxes is None else boxes:
+            box = brain.grid.box_around(probabilities.grid.corners_mm)
+            placed = resample(probabilities.with_array(probabilities.array[channel]), brain.grid.cropped(box))
+            whole[box] = np.maximum(whole[box], placed.array.clip(0, 1) * brain.array[box])
+        return brain.with_array(whole)
 
 
 def predicted_regions(scheme: LabelScheme) -> dict[Region, tuple[Tissue, ...]]:
     """The regions whose probabilities a model gives, in the order of their channels, with the labels of each."""
     return {region: labels for region in (*TUMOUR_REGIONS, Region.CAVITY) if (labels := scheme.labels_of(region))}
-
-
-def on_brain(boxes: Iterable[Volume], regions: tuple[Region, ...], brain: Volume) -> dict[Region, Volume]:
-    """Boxes with a channel for each region, as whole volumes that are 0 outside the boxes and outside the brain."""
-    whole = np.zeros((len(regions), *brain.grid.shape), np.float32)
-    for probabilities in boxes:
-        box = brain.grid.box_around(probabilities.grid.corners_mm)
-        placed = resample(probabilities, brain.grid.cropped(box)).array.clip(0, 1) * brain.array[box]
-        whole[:, *box] = np.maximum(whole[:, *box], placed)
-    return {region: brain.with_array(array) for region, array in zip(regions, whole, strict=True)}

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from functools import partial
 from typing import Protocol, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from btrsuper.preparation.head import Head
 from btrsuper.schema.labels import Region
 from btrsuper.schema.terms import Tissue
 from btrsuper.segmentation.inputs import Channels, Stage, standardise
-from btrsuper.segmentation.outcome import Prediction, on_brain, predicted_regions
+from btrsuper.segmentation.outcome import Boxes, Prediction, predicted_regions
 from btrsuper.segmentation.signature import Signature, Thresholds
 from btrsuper.segmentation.weights import Weights
 
@@ -26,7 +25,10 @@ FINE_SHARE = 0.75  # the fine network's say, against the coarse one's
 
 
 def predict(head: Head, weights: Weights, device: torch.device) -> Prediction:
-    boxes, scheme = region_probabilities(head, weights, device), weights.signature.scheme
+    (coarse, fine), scheme = region_probabilities(head, weights, device), weights.signature.scheme
+    boxes = [
+        own.with_array(FINE_SHARE * own.array + (1 - FINE_SHARE) * resample(coarse, own.grid).array) for own in fine
+    ]
     regions, brain = tuple(predicted_regions(scheme)), head.brain
     labels = np.zeros(brain.grid.shape, np.uint8)
     for probabilities in boxes:
@@ -34,11 +36,11 @@ def predict(head: Head, weights: Weights, device: torch.device) -> Prediction:
         placed = dict(zip(regions, resample(probabilities, brain.grid.cropped(box)).array, strict=True))
         for tissue, mask in _decide(placed, brain.array[box], weights.thresholds).items():
             labels[box][mask] = tissue
-    return Prediction(Segmentation(labels, brain.affine, scheme), partial(on_brain, boxes, regions, brain))
+    return Prediction(Segmentation(labels, brain.affine, scheme), boxes, ([coarse], fine))
 
 
-def region_probabilities(head: Head, weights: Weights, device: torch.device) -> list[Volume]:
-    """For each box that may hold tumour or a cavity, a channel for each of the `predicted_regions`."""
+def region_probabilities(head: Head, weights: Weights, device: torch.device) -> tuple[Volume, Boxes]:
+    """The coarse network's of the whole head, and the fine one's of each box that may hold tumour or a cavity."""
     channels = Channels.of(head, weights.signature.inputs)
     coarse_pass = Pass(weights.networks[Stage.COARSE], Stage.COARSE, channels, device)
     fine_pass = Pass(weights.networks[Stage.FINE], Stage.FINE, channels, device)
@@ -48,9 +50,8 @@ def region_probabilities(head: Head, weights: Weights, device: torch.device) -> 
     refined = []
     for box in _candidates(found, round(CONTEXT_MM / Stage.COARSE.spacing_mm)):
         corners = coarse.grid.cropped(box).corners_mm
-        fine = fine_pass(corners.min(axis=0), corners.max(axis=0))
-        refined.append(fine.with_array(FINE_SHARE * fine.array + (1 - FINE_SHARE) * resample(coarse, fine.grid).array))
-    return refined
+        refined.append(fine_pass(corners.min(axis=0), corners.max(axis=0)))
+    return coarse, refined
 
 
 class Predicting(Protocol):

@@ -12,7 +12,11 @@ from btrsuper import __version__
 from btrsuper.anatomy.outlines import Outlines, find_outlines
 from btrsuper.anatomy.registration import Registration, register
 from btrsuper.devices import choose_device, with_cpu_fallback
+from btrsuper.doubt.outline import check_outline
+from btrsuper.doubt.overview import Overview
+from btrsuper.doubt.reasons import judge_quality
 from btrsuper.errors import InputError
+from btrsuper.findings.doubting import with_quality
 from btrsuper.findings.measuring import Measurements, measure
 from btrsuper.formats.study import Study
 from btrsuper.imaging.resampling import resample_labels, sample_at
@@ -21,11 +25,13 @@ from btrsuper.imaging.volume import Volume, travel_mm, without_margin
 from btrsuper.preparation.head import Head, not_a_head, prepare_head
 from btrsuper.preparation.mask_placement import mask_to_head
 from btrsuper.schema.labels import LabelScheme
+from btrsuper.schema.quality import SelfCheck
 from btrsuper.schema.result import WHOLE_BRAIN, Patient, Provenance, Result
 from btrsuper.schema.terms import Detail, Modality, Scan, Step
 from btrsuper.segmentation.detail import as_far_as_shown
 from btrsuper.segmentation.models import Segmenter, load_segmenter, weights_name
 from btrsuper.segmentation.outcome import Prediction
+from btrsuper.segmentation.ventricles import without_ventricles
 from btrsuper.workflow.analysis import Analysis
 
 LEAST_SHARE_IN_BRAIN = 0.7  # of a given mask; skull stripping can shave a mass that lies against the bone
@@ -115,7 +121,9 @@ class Examination:
             return given
         if self.model is None or self.prediction is None:
             return Segmentation(np.zeros(head.brain.grid.shape, np.uint8), head.brain.affine, LabelScheme(Detail.NONE))
-        found = as_far_as_shown(self.prediction.labels, head, self.model.sequences)
+        labels = self.prediction.labels
+        labels = labels.with_labels(without_ventricles(labels, self.outlines, head))
+        found = as_far_as_shown(labels, head, self.model.sequences)
         if not head.originals:
             return found
         # What is measured is then what is written, and what a reader sees and edits.
@@ -139,7 +147,19 @@ class Examination:
     def measurements(self) -> Measurements:
         head, segmentation, registration = self.head, self.segmentation, self.registration
         self.progress(Step.MEASURE)
-        return measure(head, segmentation, registration, self.patient, self.provenance)
+        measured = measure(head, segmentation, registration, self.patient, self.provenance)
+        quality = judge_quality(measured, self.overview, registration)
+        return replace(measured, result=with_quality(measured.result, quality))
+
+    @cached_property
+    def overview(self) -> Overview:
+        return Overview(self.head, self.segmentation, self.outlines)
+
+    @cached_property
+    def self_check(self) -> SelfCheck | None:
+        if self.model is None or self.prediction is None:
+            return None
+        return check_outline(self.prediction, self.segmentation.detail, self.overview, self.model.digest)
 
     @cached_property
     def provenance(self) -> Provenance:
@@ -152,6 +172,7 @@ class Examination:
             segmentation="model" if study.mask is None else "mask",
             segmentation_file=_printable(study.mask_path.name if study.mask_path else weights_name(self.weights)),
             weights_digest=self.model.digest if self.model else None,
+            self_check=self.self_check,
             mask_digest=None if study.mask is None else without_margin(study.mask).digest(),
             scan_digests=self.scan_digests,
             study_uid=self.study_uid,

@@ -20,6 +20,7 @@ from btrsuper.outputs.key_slices import KeySlices
 from btrsuper.schema.labels import Region
 from btrsuper.schema.origin import Origin
 from btrsuper.schema.result import Library, Result
+from btrsuper.segmentation.outcome import predicted_regions
 from btrsuper.workflow.analysis import Analysis
 from btrsuper.workflow.examination import Examination
 from btrsuper.workflow.inputs import Inputs
@@ -80,10 +81,9 @@ def probabilities(result: Result, library: Library) -> dict[str, Any]:
         raise InputError(
             f"{provenance.segmentation_file} is no longer the model that was used; analyse the study again."
         )
-    regions = examination.prediction.probabilities()
-    known = {
-        region.value: _placed(one, examination) for region, one in regions.items() if provenance.scheme.knows(region)
-    }
+    prediction, brain = examination.prediction, examination.head.brain
+    regions = filter(provenance.scheme.knows, predicted_regions(prediction.labels.scheme))
+    known = {region.value: _placed(prediction.on_brain(region, brain), examination) for region in regions}
     return _images(known, library)
 
 

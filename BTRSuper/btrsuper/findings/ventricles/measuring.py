@@ -1,7 +1,7 @@
 """Ventricles as the patient's image shows them. The atlas only says which fluid is which ventricle."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -83,10 +83,14 @@ def find_ventricles(head: Head, segmentation: Volume, registration: Registration
     return VentricleMap(grid, zones * joined[pieces], expected, on_right, np.isin(labels, CORE), disputed)
 
 
-def measure_ventricles(found: VentricleMap | None, voxels: Voxels | None, head: Head, midline: Midline) -> Ventricles:
+def measure_ventricles(
+    found: VentricleMap | None, voxels: Voxels | None, head: Head, midline: Midline, knows_core: bool
+) -> Ventricles:
     """`voxels` is None if no lesion was looked for. A shift is then the only sign of pressure."""
     if found is None:
         return Ventricles(status=Status.NOT_ASSESSED, reason=UNSEEN)
+    if not knows_core:  # oedema may cover a horn's place and leave it open
+        found = replace(found, in_core=np.zeros_like(found.in_core))
     chambers = _Chambers(found, None if voxels is None else voxels[voxels.lesion > 0], midline)
     horns = [chambers.horn(side, horn, head.alignment.head_to_world) for side in _SIDES for horn in Horn]
     left_ml, right_ml = (chambers.volume_ml(HORNS.values(), side) for side in _SIDES)

@@ -1,7 +1,7 @@
 """nnU-Net's own way of predicting: z-scores, overlapping patches under a Gaussian, and the mean over folds."""
 
 from copy import deepcopy
-from functools import partial, reduce
+from functools import reduce
 from itertools import combinations, product
 
 import numpy as np
@@ -19,7 +19,7 @@ from btrsuper.imaging.volume import bounding_box
 from btrsuper.preparation.head import Head
 from btrsuper.segmentation.nnunet.folder import Model
 from btrsuper.segmentation.nnunet.plans import Plan
-from btrsuper.segmentation.outcome import Prediction, on_brain, predicted_regions
+from btrsuper.segmentation.outcome import Prediction, predicted_regions
 
 STEP, SIGMA = 1 / 2, 1 / 8  # shares of a patch's side
 
@@ -44,10 +44,7 @@ def predict(head: Head, model: Model, device: torch.device, mirror: bool = False
     labels[box] = _labels(logits.numpy(), plan)
     labels = reoriented(volumes[0].with_array(labels), head.brain.affine).array * head.brain.array
     boxes = [volumes[0].cropped(box).with_array(_probabilities(logits, plan))]
-    regions = tuple(predicted_regions(plan.scheme))
-    return Prediction(
-        Segmentation(labels, head.brain.affine, plan.scheme), partial(on_brain, boxes, regions, head.brain)
-    )
+    return Prediction(Segmentation(labels, head.brain.affine, plan.scheme), boxes)
 
 
 def _standardised(images: list[np.ndarray], brain: np.ndarray, plan: Plan) -> np.ndarray:

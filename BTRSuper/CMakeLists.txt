@@ -258,6 +258,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/preparation/mask_placement.py
   btrsuper/preparation/motion.py
   btrsuper/preparation/shading.py
+  btrsuper/preparation/sharpness.py
   btrsuper/preparation/template.py
   btrsuper/research/__init__.py
   btrsuper/research/cohort/__init__.py

@@ -1,12 +1,14 @@
 """The midline shift with and without the anatomy network, and a contact sheet on which to judge both.
 
-    python Scripts/evaluation/evaluate_anatomy.py STUDY... -o SHEET.png [--masks]
+    python Scripts/evaluation/evaluate_anatomy.py STUDY... -o SHEET.png [--masks] [--alone]
 
 A study's own mask is used if it has one. Shifts are in mm, positive rightward. Each tile is the slice of the greater
 shift, with the patient's left on the left: the unaided midline is red, the final one green, and the ideal one blue.
+For a study with a ventricles.nii.gz, the ventricles are scored against it.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +16,18 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from btrsuper.anatomy.registration import Registration, register, register_unaided
+from btrsuper.anatomy.structures import HORNS
 from btrsuper.devices import CPU
 from btrsuper.findings.midline.measuring import MidlineSurfaces, find_midlines, measure_midline
+from btrsuper.formats.reading import read_image
 from btrsuper.formats.recognition import MASK, find_image
 from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.resampling import resample
 from btrsuper.imaging.volume import Grid, Volume
 from btrsuper.preparation.head import Head
 from btrsuper.runtime import tune_process
-from btrsuper.schema.terms import CORE, Tissue
+from btrsuper.schema.terms import CORE, Scan, Sequence, Tissue
+from btrsuper.training.losses import dice
 from btrsuper.workflow.examination import Examination
 
 LOW_MM, HIGH_MM, PIXEL_MM = (-44, -84), (44, 68), 0.5
@@ -55,10 +60,35 @@ def resized(mask: Volume, change_mm: float) -> Volume:
     return mask.with_array(labels)
 
 
+def without_mask(examination: Examination, scan: Scan | None = None) -> Examination:
+    """With the model's segmentation; and from one scan alone, read and prepared afresh, if that is given."""
+    study = replace(examination.study, mask=None, mask_path=None)
+    if scan:
+        return Examination(replace(study, images={scan: study.images[scan]}), device="cpu")
+    other = Examination(study, device="cpu")
+    other.head, other.outlines = examination.head, examination.outlines
+    return other
+
+
+def shift_of(examination: Examination) -> float:
+    return Reading(examination.registration, examination.foreign).shift_mm
+
+
+def ventricle_scores(examination: Examination, outline: Path) -> str:
+    """Of the lateral ventricles, on the outline's own voxels, which are those of the FLAIR."""
+    found, head, truth = examination.measurements.ventricles, examination.head, read_image(outline).volume
+    assert found
+    placed = truth.moved(head.alignment.world_to_head @ head.motions.get(Sequence.FLAIR, np.eye(4)))
+    lateral = Volume(np.isin(found.found, list(HORNS.values())), found.grid.affine)
+    ours, true = resample(lateral, placed.grid).array > 0.5, truth.array > 0
+    volumes_ml = [np.count_nonzero(mask) * truth.grid.voxel_ml for mask in (ours, true)]
+    return f"ventricles: Dice {dice(ours, true):.2f}, {volumes_ml[0]:.1f} mL for {volumes_ml[1]:.1f}"
+
+
 def tile(name: str, head: Head, unaided: Reading, final: Reading) -> Image.Image:
     height_mm = max(final, unaided, key=lambda reading: np.nan_to_num(abs(reading.shift_mm))).height_mm
     grid = Grid.spanning([*LOW_MM, height_mm - PIXEL_MM / 2], [*HIGH_MM, height_mm + PIXEL_MM / 2], PIXEL_MM)
-    section = np.rot90(resample(head.images[head.reference_sequence], grid).array[..., 0])
+    section = np.rot90(resample(head.images[head.anatomy_scan], grid).array[..., 0])
     greys = (section / np.percentile(section, 99.5)).clip(0, 1)
     picture = Image.fromarray((230 * greys).astype(np.uint8)).convert("RGB")
     pen, slab = ImageDraw.Draw(picture), final.surfaces.grid
@@ -82,12 +112,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("studies", type=Path, nargs="+")
     parser.add_argument("-o", "--out", type=Path, required=True)
-    parser.add_argument("--masks", action="store_true", help="also with the mask grown and shrunk by 2 mm")
+    parser.add_argument("--masks", action="store_true", help="also with it grown, shrunk, and the model's")
+    parser.add_argument("--alone", action="store_true", help="also from T2 alone and from FLAIR alone")
     options = parser.parse_args()
     tune_process()
 
     tiles = []
-    print(f"{'':24} unaided   final   apart", "  grown  shrunk" if options.masks else "")
+    print(
+        f"{'':24} unaided   final   apart", "  grown  shrunk   model" * options.masks, "     T2   FLAIR" * options.alone
+    )
     for folder in options.studies:
         study = read_study(find_sequences(folder), find_image(folder, MASK), binary=True)
         examination = Examination(study, device="cpu")
@@ -98,7 +131,12 @@ def main() -> None:
         if options.masks:
             for other in (resized(mask, MASK_CHANGE_MM), resized(mask, -MASK_CHANGE_MM)):
                 row.append(Reading(register(head, other, examination.outlines, CPU), other).shift_mm)
+            row.append(shift_of(without_mask(examination)))
+        for scan in (Sequence.T2, Sequence.FLAIR) if options.alone else ():
+            row.append(shift_of(without_mask(examination, scan)) if scan in study.images else np.nan)
         print(f"{folder.name:24}", *(f"{value:7.1f}" for value in row), flush=True)
+        if (outline := folder / "ventricles.nii.gz").is_file():
+            print(ventricle_scores(examination, outline))
         tiles.append(tile(folder.name, head, unaided, final))
     contact_sheet(tiles).save(options.out)
 

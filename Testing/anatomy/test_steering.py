@@ -48,10 +48,9 @@ def test_a_disagreement_has_its_size_and_place():
     y, z = SLAB.axis_mm(1)[:, None], SLAB.axis_mm(2)
     behind = 8 * np.exp(-((y + 71) ** 2 + (z - 11) ** 2) / 800)
     found = compare(behind, divided_at(0))
-    assert found.largest_mm == pytest.approx(8, abs=0.5) and found.central_mm < 1 and found.steers
+    assert found.largest_mm == pytest.approx(8, abs=0.5) and found.central_mm < 1
     assert found.largest_point_mm == pytest.approx([0, -71, 11], abs=0.1)
-    assert not compare(behind / 2, divided_at(0)).steers
-    assert compare(0 * behind, divided_at(4)).steers
+    assert compare(0 * behind, divided_at(4)).central_mm == pytest.approx(4, abs=0.1)
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +64,7 @@ def test_the_network_finds_a_shift_that_the_registration_cannot_see(blinded):
     head, mask, steered = blinded
     assert rightward_mm(register_unaided(head, mask, CPU), mask_of()) > -7
     assert rightward_mm(steered, mask_of()) == pytest.approx(-14, abs=2)
-    assert steered.disagreement.steers and steered.disagreement.central_mm > 7 and steered.failure is None
+    assert steered.disagreement.central_mm < 3 and steered.failure is None
 
 
 def test_steering_is_the_same_in_a_mirror(blinded):
@@ -77,8 +76,8 @@ def test_steering_is_the_same_in_a_mirror(blinded):
 def test_a_registration_that_is_right_is_left_alone():
     head, mask = bowed(0), mask_of()
     witnessed, unaided = steer(head, mask), register_unaided(head, mask, CPU)
-    assert not witnessed.disagreement.steers
-    assert np.allclose(witnessed.displacement.array, unaided.displacement.array, atol=0.01)
+    assert np.abs(witnessed.displacement.array - unaided.displacement.array).mean() < 0.05
+    assert rightward_mm(witnessed, mask) == pytest.approx(0, abs=0.3)
 
 
 def test_what_the_network_said_is_stored(blinded, tmp_path):

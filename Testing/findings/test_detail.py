@@ -84,11 +84,11 @@ def test_no_t2_or_flair_never_reads_as_no_oedema():
 
 
 @pytest.mark.parametrize("name", [Sequence.T2, Sequence.FLAIR])
-def test_without_any_t1_the_lesion_is_placed_and_there_is_no_shift(name):
-    result = as_model((name,))
-    assert (result.dominant.side, result.midline.shift_mm, result.ventricles.left_ml) == ("right", None, None)
-    assert "midline shift, ventricles (no T1 or T1c" in draft_findings(result).not_assessed.text
-    assert "shift" not in body(result) and "no T1 or T1c" in report_html(result, KeySlices())
+def test_without_any_t1_the_lesion_is_placed_and_the_ventricles_are_measured(name):
+    result, full = as_model((name,)), as_model(tuple(Sequence))
+    assert (result.dominant.side, result.midline.direction) == ("right", "none")
+    assert result.ventricles.left_ml == pytest.approx(full.ventricles.left_ml, rel=0.3)
+    assert "midline shift" not in draft_findings(result).not_assessed.text
 
 
 def test_a_t1c_that_misses_the_lesion_counts_as_missing():

@@ -9,13 +9,16 @@ from btrsuper.anatomy.atlas import Layer, layer
 from btrsuper.anatomy.outlines import find_outlines
 from btrsuper.anatomy.structures import HORNS, Structure
 from btrsuper.devices import CPU
+from btrsuper.findings.registry import BY_KEY
+from btrsuper.findings.subject import Subject
+from btrsuper.findings.ventricles.effacement import call
 from btrsuper.schema.terms import Sequence
 from btrsuper.simulation.simulator import Mass
 from phantoms import healthy, mask_of, measured, result_of
 
 STRUCTURES = layer(Layer.STRUCTURES)
 ON_RIGHT = (STRUCTURES.grid.axis_mm(0) > 0)[:, None, None]
-BESIDE_RIGHT_FRONTAL_HORN = Mass((30, 18, 10), (10, 10, 10), edema_mm=2)
+BESIDE_RIGHT_FRONTAL_HORN = Mass((34, 18, 10), (13, 13, 13), edema_mm=2)
 
 
 def with_t1(region, signal, *masses):
@@ -95,8 +98,30 @@ def test_a_cyst_that_the_mask_misses_is_not_ventricle():
     assert aided.right_ml - aided.left_ml < (unaided.right_ml - unaided.left_ml) / 2
 
 
-def test_open_ventricles_under_a_wrong_mask_are_not_effaced():
-    fluid = swollen(4)
-    wrong = STRUCTURES.with_array((fluid & (STRUCTURES.grid.axis_mm(1) > -20)[:, None]).astype(np.uint8))
-    unaided, aided = witnessed(fluid, wrong)
-    assert effaced(unaided) and not effaced(aided)
+@pytest.mark.parametrize(
+    ("own_ml", "due_ml", "covered", "pressed", "called"),
+    [
+        (1, 5, 0, True, (True, False)),
+        (2.3, 5, 0, True, (True, True)),
+        (2.8, 5, 0, True, (False, True)),
+        (4, 5, 0, True, (False, False)),
+        (1, 5, 0, False, (False, False)),
+        (0.1, 0.5, 0, True, (None, False)),
+        (0.1, 0.1, 0.8, True, (True, False)),
+    ],
+)
+def test_the_rule_of_effacement(own_ml, due_ml, covered, pressed, called):
+    assert call(own_ml, due_ml, covered, pressed) == called
+
+
+def test_a_borderline_horn_is_an_estimate_until_the_reader_decides():
+    result = result_of(BESIDE_RIGHT_FRONTAL_HORN)
+    horns = [
+        horn.model_copy(update={"effaced": True, "borderline": True}) if horn.horn == "atrium" else horn
+        for horn in result.ventricles.horns
+    ]
+    result = result.model_copy(update={"ventricles": result.ventricles.model_copy(update={"horns": horns})})
+    assert "There may be partial effacement of the atria of both" in result.text
+    assert BY_KEY["effaced"].of(Subject(result)).status == "estimated"
+    assert btrsuper.check_report(result, "The left atrium is effaced.").statements[0].verdict == "not measurable"
+    assert "There is partial effacement of the atrium" in btrsuper.override(result, {"effaced": "left atrium"}).text

@@ -9,7 +9,16 @@ import torch
 from btrsuper.anatomy.deformation import Level, deform, jacobian
 from btrsuper.anatomy.outlines import Outlines
 from btrsuper.anatomy.steering import Corridor, Disagreement, compare
-from btrsuper.imaging.resampling import as_tensor, coordinates, filter_axes, resample, sample, shrink, to_sampling
+from btrsuper.imaging.resampling import (
+    as_tensor,
+    coordinates,
+    filter_axes,
+    resample,
+    resample_labels,
+    sample,
+    shrink,
+    to_sampling,
+)
 from btrsuper.imaging.volume import Grid, Volume
 from btrsuper.preparation.alignment import Alignment
 from btrsuper.preparation.contrast import template_like
@@ -21,6 +30,7 @@ MIGRATIONS = (lambda saved: saved | {"witnessed": False},)  # format 1 has nothi
 SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations
 # Of each level's corridor. Only on T1 is the registration the more precise of the two.
 T1_SLACKS, SLACKS = (0.75, 1.0, 1.5), (0.5, 0.5, 0.75)
+BESIDE_MM = 5.0
 # 82 real T1 scans reach at least 0.66; T2 and FLAIR given as T1 stay under 0.58.
 MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.3, Sequence.T2: 0.55, Sequence.FLAIR: 0.25, Modality.CT: 0.35}
 SWOLLEN_ML, SWOLLEN_SHARE = 120, 0.65  # with lateral ventricles so large, this share of that correlation will do
@@ -133,8 +143,9 @@ def register(head: Head, segmentation: Volume, outlines: Outlines, device: torch
     The coarse levels are held close to the anatomy network's midline, so that they cannot follow a wrong edge. The
     finest has room to correct it. No decision is taken on the way, so a slight change of the mask changes little.
     """
+    segmentation = segmentation.with_array(segmentation.array * ~_beside_midline(outlines, segmentation.grid))
     fit, to_template = _Fit(head, segmentation, device), head.alignment.head_to_template
-    slacks = T1_SLACKS if head.reference_sequence is Sequence.T1 else SLACKS
+    slacks = T1_SLACKS if head.anatomy_scan is Sequence.T1 else SLACKS
     levels = [
         replace(level, constraint=Corridor(outlines, slack, level.grid, to_template, device))
         for level, slack in zip(fit.levels, slacks, strict=True)
@@ -142,6 +153,12 @@ def register(head: Head, segmentation: Volume, outlines: Outlines, device: torch
     final = fit.run(levels)
     disagreement = compare(final.midline_x_mm(outlines.grid), outlines)
     return replace(final, disagreement=disagreement, ventricles=outlines.ventricles)
+
+
+def _beside_midline(outlines: Outlines, grid: Grid) -> np.ndarray:
+    """What always takes part in the match. A mask drawn a little generously would hide a thin, displaced septum."""
+    beside = np.abs(outlines.grid.axis_mm(0)[:, None, None] - outlines.midline_x_mm) <= BESIDE_MM
+    return resample_labels(Volume(beside, outlines.grid.affine), grid).array
 
 
 def register_unaided(head: Head, segmentation: Volume, device: torch.device) -> Registration:
@@ -159,9 +176,9 @@ class _Fit:
         self.depth = shrink(head.brain.with_array(normal), INTERIOR_MM, INTERIOR_MM)
         self.fixed = _levelled(head.anatomy, normal)
         self.weight = segmentation.with_array(~np.isin(segmentation.array, CORE))
-        model = template_like(head.reference_sequence)
+        model = template_like(head.anatomy_scan)
         self.moving = _levelled(model, model.array > 0).moved(np.linalg.inv(head.alignment.head_to_template))
-        stiffness = STIFFNESS.get(head.reference_sequence, {})
+        stiffness = STIFFNESS.get(head.anatomy_scan, {})
         self.levels = [Level(head.alignment.grid(spacing_mm), steps, **stiffness) for spacing_mm, steps in SCHEDULE]
 
     def run(self, levels: list[Level]) -> Registration:
@@ -170,7 +187,7 @@ class _Fit:
         interior = resample(self.depth, grid).array > 0.97
         agreement = float(correlation.array[interior].mean()) if interior.any() else 0.0
         least = float(jacobian(as_tensor(displacement.array), grid.spacing_mm[0]).min())
-        return Registration(head.alignment, displacement, agreement, least, head.reference_sequence, head.motions)
+        return Registration(head.alignment, displacement, agreement, least, head.anatomy_scan, head.motions)
 
 
 def _linear(known: np.ndarray, wanted: np.ndarray) -> torch.Tensor:

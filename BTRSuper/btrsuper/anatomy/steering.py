@@ -19,7 +19,7 @@ PUSH_REACH_MM = 14.0  # the standard deviation, from left to right, of what move
 
 @dataclass(frozen=True, eq=False)
 class Disagreement:
-    """How far apart the unaided registration and the network put the midline. Points are in the head frame."""
+    """How far the image has pulled the registration's midline from the network's. Points are in the head frame."""
 
     central_mm: float  # the most around the septum and third ventricle
     central_point_mm: np.ndarray
@@ -46,7 +46,7 @@ def compare(registered_x_mm: np.ndarray, outlines: Outlines) -> Disagreement:
 class Corridor:
     """A constraint on fields on `grid`: the template's midline stays within `slack` times the network's blur of its.
 
-    A field that already does is returned unchanged.
+    It has more room in the direction of a shift. A field that is within the corridor is returned unchanged.
     """
 
     def __init__(

@@ -6,7 +6,7 @@ import numpy as np
 
 from btrsuper.anatomy.registration import Registration
 from btrsuper.doubt.overview import Overview
-from btrsuper.doubt.signal import bright_on_flair, pocket_of_fluid, shading
+from btrsuper.doubt.signal import Levelled, bright_on_flair, levelled, pocket_of_fluid
 from btrsuper.findings.measuring import Measurements
 from btrsuper.findings.midline.measuring import MidlineSurfaces
 from btrsuper.findings.midline.wording import SIGNIFICANT_SHIFT_MM
@@ -16,26 +16,27 @@ from btrsuper.imaging.volume import transform
 from btrsuper.schema.labels import Region
 from btrsuper.schema.quality import Aspect, Doubt, Quality
 from btrsuper.schema.result import Result
-from btrsuper.schema.terms import T2_WEIGHTED, Direction, Sequence
+from btrsuper.schema.terms import T2_WEIGHTED, Direction, Scan, Sequence
 
 APART_MM = 3.0  # between the registration's midline and the network's, at the septum and third ventricle
 BLUR_MM = 1.6  # of the network's midline there
 ONE_SIDED_SHARE = 0.8  # of the abnormality
 MOVING_ML = 5.0  # less abnormality shifts nothing
-UNMARKED_ML, POCKET_ML = 5.0, 3.0
-SHADING_TIMES = 2.5
+UNMARKED_ML = POCKET_ML = 5.0
+SHADING_TIMES = 3.0
 
 Found = Iterator[tuple[Aspect, str, np.ndarray]]  # with a point in the head frame
 
 
 def judge_quality(measured: Measurements, view: Overview, registration: Registration) -> Quality:
     result = measured.result
-    found = [*_of_the_model(result), *_of_the_images(result, view)]
+    scans = {scan: levelled(view, scan) for scan in view.head.images}
+    found = [*_of_the_model(result), *_of_the_images(result, view, scans)]
     if registration.failure:
         reason = f"Sides, sizes and the midline could not be measured, as {registration.failure}."
         found.append((Aspect.ATLAS, reason, np.zeros(3)))
     else:
-        found += [*_of_the_midline(measured, view, registration), *_of_fluid(measured, view, registration)]
+        found += [*_of_the_midline(measured, view, registration), *_of_fluid(measured, view, scans, registration)]
     to_world, check = view.head.alignment.head_to_world, result.provenance.self_check
     doubts = [Doubt(about, reason, tuple(transform(to_world, point))) for about, reason, point in found]
     return Quality.of(doubts, check.expected_dice if check and not result.provenance.segmentation_edited else None)
@@ -56,16 +57,15 @@ def _of_the_model(result: Result) -> Found:
         yield Aspect.UNMARKED, f"No lesion was found, but on {scans} alone the model can miss one.", np.zeros(3)
 
 
-def _of_the_images(result: Result, view: Overview) -> Found:
-    if Sequence.FLAIR in view.head.images and result.provenance.scheme.knows(Region.WHOLE):
-        bright = bright_on_flair(view)
+def _of_the_images(result: Result, view: Overview, scans: dict[Scan, Levelled]) -> Found:
+    if Sequence.FLAIR in scans and result.provenance.scheme.knows(Region.WHOLE):
+        bright = bright_on_flair(view, scans[Sequence.FLAIR].image)
         if bright.volume_ml >= UNMARKED_ML:
             reason = f"About {millilitres(bright.volume_ml)} of bright FLAIR signal lies outside the outline."
             yield Aspect.UNMARKED, reason, bright.centre_mm
-    shaded = {scan: shading(view, scan) for scan in view.head.images}
-    scan = max(shaded, key=lambda scan: shaded[scan][0])
-    if shaded[scan][0] >= SHADING_TIMES:
-        yield Aspect.IMAGE, f"{scan.title_case} is strongly shaded, which can pass for a lesion.", shaded[scan][1]
+    name, worst = max(scans.items(), key=lambda scan: scan[1].shading_times)
+    if worst.shading_times >= SHADING_TIMES:
+        yield Aspect.IMAGE, f"{name.title_case} is strongly shaded, which can pass for a lesion.", worst.brightest_mm
 
 
 def _of_the_midline(measured: Measurements, view: Overview, registration: Registration) -> Found:
@@ -100,7 +100,7 @@ def _shift_outside_core_mm(surfaces: MidlineSurfaces, rightward: bool) -> float:
     return float((shift_mm if rightward else -shift_mm).max())
 
 
-def _of_fluid(measured: Measurements, view: Overview, registration: Registration) -> Found:
+def _of_fluid(measured: Measurements, view: Overview, scans: dict[Scan, Levelled], registration: Registration) -> Found:
     ventricles = measured.ventricles
     if ventricles and ventricles.disputed.any():
         centre_mm = most_central(ventricles.grid.to_mm(np.argwhere(ventricles.disputed)))
@@ -108,7 +108,7 @@ def _of_fluid(measured: Measurements, view: Overview, registration: Registration
     if registration.swollen:
         reason = "The ventricles are grossly enlarged, so the atlas fits only roughly: check the lobes and the shift."
         yield Aspect.ATLAS, reason, view.largest(view.ventricle_shares > 0.5).centre_mm
-    pocket = pocket_of_fluid(view, registration)
+    pocket = pocket_of_fluid(view, (scan.image for scan in scans.values()), registration)
     if pocket.volume_ml >= POCKET_ML:
         reason = "A pocket of fluid is not outlined. It may be a resection cavity, a cyst or an old injury."
         yield Aspect.SURGERY, reason, pocket.centre_mm

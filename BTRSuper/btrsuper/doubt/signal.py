@@ -1,5 +1,8 @@
 """What the images show that the segmentation does not account for."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
@@ -9,15 +12,45 @@ from btrsuper.anatomy.structures import VENTRICLES, Structure
 from btrsuper.doubt.overview import Blob, Overview
 from btrsuper.schema.terms import Scan, Sequence
 
+BLOCK_MM, BLOCK_VOXELS, LEAST_BLOCKS = 20, 700, 20  # a block counts if it is 70% normal brain
+WHITE_PERCENTILE: dict[Scan, int] = {Sequence.T1: 85, Sequence.T1C: 80, Sequence.T2: 20}  # elsewhere, the median
 THICKNESS = 3  # voxels; cortex, sulci and vessels are thinner
 BRIGHT, BRIGHTER_THAN_TWIN = 2.0, 0.5  # in standard deviations of normal brain
 FLUID_SHARE = 0.35  # of the way from the ventricles' signal to the brain's
 _SPACES = (0, *VENTRICLES, Structure.SUBARACHNOID_SPACE, Structure.FALX, Structure.TENTORIUM)
 
 
-def bright_on_flair(view: Overview) -> Blob:
-    """The largest unmarked area that is bright, and brighter than the other side, which shading and age seldom are."""
-    image = view.placed(view.head.images[Sequence.FLAIR])
+class Levelled(NamedTuple):
+    """A scan on the overview's grid with its shading divided out, how strong that was, and where it was brightest."""
+
+    image: np.ndarray
+    shading_times: float
+    brightest_mm: np.ndarray
+
+
+def levelled(view: Overview, scan: Scan) -> Levelled:
+    """The shading is a quadratic surface through the level of white matter in blocks of normal brain."""
+    image = view.placed(view.head.images[scan])
+    seen = view.brain.array & ~view.marked & (image > 0) & (view.ventricle_shares < 0.1)
+    points_mm = view.grid.to_mm(np.argwhere(seen))
+    blocks = np.floor(points_mm / BLOCK_MM).astype(int) @ [1, 100, 10_000]
+    order = np.argsort(blocks, kind="stable")
+    full = [rows for rows in np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1) if len(rows) >= BLOCK_VOXELS]
+    if len(full) < LEAST_BLOCKS:
+        return Levelled(image, 1.0, np.zeros(3))
+    signal, centres_mm = image[seen], np.array([points_mm[rows].mean(axis=0) for rows in full])
+    levels = np.log([np.percentile(signal[rows], WHITE_PERCENTILE.get(scan, 50)) for rows in full])
+    terms = np.column_stack([np.ones(len(full)), centres_mm, centres_mm**2])
+    fit = np.linalg.lstsq(terms, levels, rcond=None)[0]
+    x, y, z = (
+        fit[1 + axis] * view.grid.axis_mm(axis) + fit[4 + axis] * view.grid.axis_mm(axis) ** 2 for axis in range(3)
+    )
+    surface, fitted = fit[0] + x[:, None, None] + y[:, None] + z, terms @ fit
+    return Levelled(image / np.exp(surface), float(np.exp(np.ptp(fitted))), centres_mm[fitted.argmax()])
+
+
+def bright_on_flair(view: Overview, image: np.ndarray) -> Blob:
+    """The largest unmarked area that is bright, and brighter than the other side, which changes of age seldom are."""
     seen = view.unmarked & (image > 0)
     if not seen.any():
         return view.largest(seen)
@@ -28,29 +61,17 @@ def bright_on_flair(view: Overview) -> Blob:
     return view.largest(seen & bright, THICKNESS)
 
 
-def pocket_of_fluid(view: Overview, registration: Registration) -> Blob:
-    """The largest unmarked pocket that lies where the atlas has brain, and is no ventricle."""
-    image, ventricles = view.placed(view.head.anatomy), view.ventricle_shares
-    seen, within = view.brain.array & ~view.marked & (image > 0), ventricles > 0.8
-    if not within.any() or not seen.any():
-        return view.largest(within & seen)
-    fluid, brain = np.median(image[within]), np.median(image[seen])
-    dark = seen & (image < fluid + FLUID_SHARE * (brain - fluid)) & ~ndimage.maximum_filter(ventricles > 0.1, 3)
-    dark = ndimage.grey_opening(dark, THICKNESS)
-    if dark.any():
-        structures = look_up(Layer.STRUCTURES, registration.to_template(view.grid.to_mm(np.argwhere(dark))))
-        dark[dark] = ~np.isin(structures, _SPACES)
-    return view.largest(dark)
-
-
-def shading(view: Overview, scan: Scan) -> tuple[float, np.ndarray]:
-    """How many times as bright one part of the brain is as another, by a quadratic surface; and the brightest place."""
-    steps = np.s_[::2, ::2, ::2]
-    image = view.placed(view.head.images[scan])[steps]
-    seen = view.brain.array[steps] & (image > 0) & (view.ventricle_shares[steps] < 0.1)
-    points_mm, signal = view.grid.to_mm(2 * np.argwhere(seen)), np.log(image[seen])
-    terms, weights = np.column_stack([np.ones(len(signal)), points_mm, points_mm**2]), np.ones(len(signal))
-    for _ in range(3):  # fluid and lesions are weighted down
-        surface = terms @ np.linalg.lstsq(terms * weights[:, None], signal * weights, rcond=None)[0]
-        weights = 1 / np.hypot(1, (signal - surface) / 0.1)
-    return float(np.exp(np.ptp(np.percentile(surface, [2, 98])))), points_mm[surface.argmax()]
+def pocket_of_fluid(view: Overview, images: Iterable[np.ndarray], registration: Registration) -> Blob:
+    """The largest unmarked pocket that looks like the ventricles on every scan, and lies where the atlas has brain."""
+    pocket = view.brain.array & ~view.marked & ~ndimage.maximum_filter(view.ventricle_shares > 0.1, 3)
+    for image in images:
+        within, around = image[(view.ventricle_shares > 0.8) & (image > 0)], image[view.unmarked & (image > 0)]
+        if not within.size or not around.size:
+            return view.largest(np.zeros_like(pocket))
+        fluid, brain = np.median(within), np.median(around)
+        pocket &= (image > 0) & ((image - fluid) * np.sign(brain - fluid) < FLUID_SHARE * abs(brain - fluid))
+    pocket = ndimage.grey_opening(pocket, THICKNESS)
+    if pocket.any():
+        structures = look_up(Layer.STRUCTURES, registration.to_template(view.grid.to_mm(np.argwhere(pocket))))
+        pocket[pocket] = ~np.isin(structures, _SPACES)
+    return view.largest(pocket)

@@ -64,6 +64,7 @@ def measure(
             registration=RegistrationCheck(
                 status=Status.NOT_ASSESSED if failure else Status.MEASURED,
                 reason=failure,
+                scan=registration.scan,
                 correlation=registration.correlation,
                 min_jacobian=registration.min_jacobian,
                 head_to_world=to_world.round(6).tolist(),

@@ -23,7 +23,7 @@ WHOLE_HEAD_MM = 110  # a field of view that is thinner than this is a slab
 
 
 def reference_among(grids: Mapping[Scan, Grid]) -> Scan:
-    """The scan that anatomy is taken from and results lie on: T1 (or a much finer T1c), T1c, T2 or FLAIR."""
+    """The scan that the head is aligned by and results lie on: T1 (or a much finer T1c), T1c, T2 or FLAIR."""
     whole = {name: grid for name, grid in grids.items() if min(grid.spacing_mm * grid.shape) >= WHOLE_HEAD_MM} or grids
     if whole.keys() >= set(T1_WEIGHTED) and grids[Sequence.T1C].voxel_ml < FINER * grids[Sequence.T1].voxel_ml:
         return Sequence.T1C

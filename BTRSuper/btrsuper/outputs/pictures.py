@@ -36,7 +36,7 @@ def cut_key_slices(head: Head, segmentation: Volume, measured: Measurements) -> 
 
 def _choose(cutter: "_Cutter", measured: Measurements) -> Iterator[KeySlice]:
     result, images = measured.result, cutter.head.images
-    anatomical = cutter.head.reference_sequence
+    anatomical = cutter.head.anatomy_scan
     enhanced = Sequence.T1C if Sequence.T1C in images else anatomical
     fluid = next((name for name in (Sequence.FLAIR, Sequence.T2) if name in images), anatomical)
     if result.lesions:

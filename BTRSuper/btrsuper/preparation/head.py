@@ -15,8 +15,10 @@ from btrsuper.preparation.brain_mask import BRAIN_ML, check_brain_size, refuse_n
 from btrsuper.preparation.consistency import in_register, refuse_wrong_sequences
 from btrsuper.preparation.contrast import anatomy_image
 from btrsuper.preparation.extraction import refine_brain
+from btrsuper.preparation.sharpness import is_far_sharper
 from btrsuper.preparation.template import template
-from btrsuper.schema.terms import T2_WEIGHTED, Modality, Scan
+from btrsuper.schema.result import WHOLE_BRAIN
+from btrsuper.schema.terms import T2_WEIGHTED, Modality, Scan, Sequence
 
 MARGIN_MM = 4
 WORKING_MM = 1.0  # the voxels on which scans of different grids meet
@@ -41,9 +43,17 @@ class Head:
     motions: Motions = field(default_factory=dict)  # from each scan's own world to the reference's
 
     @cached_property
+    def anatomy_scan(self) -> Scan:
+        """The one that the atlas is matched to: the reference, unless that is a blurred T1 beside a sharp T1c."""
+        t1, t1c = self.images.get(Sequence.T1), self.images.get(Sequence.T1C)
+        if self.reference_sequence is not Sequence.T1 or t1 is None or t1c is None:
+            return self.reference_sequence
+        return Sequence.T1C if is_far_sharper(t1c, t1) and self.coverage()[Sequence.T1C] >= WHOLE_BRAIN else Sequence.T1
+
+    @cached_property
     def anatomy(self) -> Volume:
-        """The reference, with fluid dark."""
-        return anatomy_image(self.reference_sequence, self.images[self.reference_sequence])
+        """That scan, with fluid dark."""
+        return anatomy_image(self.anatomy_scan, self.images[self.anatomy_scan])
 
     def coverage(self) -> dict[Scan, float]:
         """The share of the whole brain that each scan shows."""

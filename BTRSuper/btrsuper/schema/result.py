@@ -55,7 +55,7 @@ class Provenance(Record):
     synthetic: bool = False
     detail: Detail = Detail.FULL
     cavity: bool = False  # whether the segmentation would outline a resection cavity
-    reference: Scan = Sequence.T1  # the scan that anatomy was taken from, and on whose grid the volumes lie
+    reference: Scan = Sequence.T1  # the scan on whose grid the volumes lie
     reference_uid: str | None = None  # its DICOM series
     partial: dict[Scan, Fine] = {}  # the share of the brain in each scan that does not cover it
     moved_mm: dict[Scan, Mm] = {}  # how far co-registration moved each scan's brain, on average
@@ -79,6 +79,7 @@ class Provenance(Record):
 
 
 class RegistrationCheck(Assessed):
+    scan: Scan | None = None  # that the atlas was matched to; the reference, in an earlier release
     correlation: Fine
     min_jacobian: Fine
     head_to_world: tuple[Row, Row, Row, Row]

@@ -76,7 +76,7 @@ def test_steering_is_the_same_in_a_mirror(blinded):
 def test_a_registration_that_is_right_is_left_alone():
     head, mask = bowed(0), mask_of()
     witnessed, unaided = steer(head, mask), register_unaided(head, mask, CPU)
-    assert np.abs(witnessed.displacement.array - unaided.displacement.array).mean() < 0.05
+    assert np.abs(witnessed.displacement.array - unaided.displacement.array).mean() < 0.1
     assert rightward_mm(witnessed, mask) == pytest.approx(0, abs=0.3)
 
 

@@ -18,6 +18,7 @@ from PIL import Image
 import btrsuper
 from btrsuper.anatomy.registration import Registration
 from btrsuper.apps.cli import main
+from btrsuper.findings.doubting import with_quality
 from btrsuper.formats.tables import IDS, read_sheet
 from btrsuper.language.parsing import read_reports
 from btrsuper.outputs import folder as documents
@@ -25,6 +26,7 @@ from btrsuper.research.cohort import cluster, job
 from btrsuper.research.cohort.collation import collate
 from btrsuper.research.cohort.features import COLUMNS, PAPER
 from btrsuper.research.cohort.record import CaseRecord, finished
+from btrsuper.schema.quality import Aspect, Doubt, Quality
 from btrsuper.schema.terms import Step
 from btrsuper.segmentation import models
 from btrsuper.workflow.examination import Examination
@@ -112,6 +114,30 @@ def test_the_cohorts_own_files_name_no_patient_and_the_index_shows_each_case(fir
     assert GOOD not in page and 'src="./%3D007%20%3Cb%3E%26/thumbnail.jpg"' in page and "broken/failure.txt" in page
     with Image.open(out / GOOD / "thumbnail.jpg") as picture:
         assert picture.convert("L").getextrema()[1] > 200
+
+
+def test_a_doubtful_case_leads_the_index_until_it_is_marked_as_reviewed(first_run, tmp_path):
+    out = shutil.copytree(first_run[0] / "out", tmp_path / "out")
+    result = btrsuper.Result.load(shutil.copytree(out / GOOD, out / "zzz"))
+    with_quality(result, Quality.of([Doubt(Aspect.SHIFT, "A reason.", (0, 0, 0))], None)).save(out / "zzz")
+    btrsuper.redraft(out / "zzz")
+    collate(out, [GOOD, "zzz"], {BAD: "Reading the study"})
+    page = (out / "index.html").read_text(encoding="utf-8")
+    assert page.index("<h3>zzz") < page.index("<h3>=007") and "1 still to be looked at" in page
+
+    assert main(["mark-reviewed", str(out), "nobody"]) == 2 and main(["mark-reviewed", str(out), "zzz"]) == 0
+    plain, marked = rows_of(out / "features.csv")
+    assert (plain["review"], marked["review"], marked["reviewed"], marked["warnings"][:8]) == (
+        "no",
+        "yes",
+        "yes",
+        "A reason",
+    )
+    assert "shift_mm" not in marked["estimated"].split() and rows_of(out / "failures.csv")[0]["case"] == BAD
+    assert "0 still to be looked at" in (out / "index.html").read_text(encoding="utf-8")
+    assert "flagged 1 study, and a reader marked 1 of these" in (out / "methods.md").read_text(encoding="utf-8")
+    btrsuper.mark_reviewed(out, "zzz", reviewed=False)
+    assert "shift_mm" in rows_of(out / "features.csv")[1]["estimated"].split()
 
 
 def test_the_dictionary_explains_every_column_and_the_methods_name_the_tables_digests(first_run):

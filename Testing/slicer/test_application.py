@@ -85,6 +85,11 @@ def lesions(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def doubts(tmp_path_factory):
+    return Run(tmp_path_factory.mktemp("doubts"), "doubts", *FROM_SOURCE)
+
+
+@pytest.fixture(scope="module")
 def scenes(tmp_path_factory, release, synthetic):
     folder, modules = tmp_path_factory.mktemp("scenes"), ("--additional-module-paths", str(release.modules))
     Run(folder, "scenes", *modules, only=["saveInTheRelease"], synthetic=str(synthetic)).check("saveInTheRelease")
@@ -116,6 +121,11 @@ def test_lesions(lesions, scenario):
     lesions.check(scenario)
 
 
+@pytest.mark.parametrize("scenario", scenarios("doubts"))
+def test_doubts(doubts, scenario):
+    doubts.check(scenario)
+
+
 @pytest.mark.parametrize("scenario", scenarios("scenes"))
 def test_scenes(scenes, scenario):
     scenes.check(scenario)
@@ -125,7 +135,7 @@ def test_no_key_is_printed(wording):
     assert wording.outcomes and KEY not in wording.log
 
 
-@pytest.mark.parametrize("run", ["window", "console", "hospital", "wording", "lesions", "scenes"])
+@pytest.mark.parametrize("run", ["window", "console", "hospital", "wording", "lesions", "doubts", "scenes"])
 def test_slicer_exits_cleanly_and_leaves_no_data(request, run):
     ran = request.getfixturevalue(run)
     assert ran.code == 0 and "Traceback" not in ran.log, ran.log[-1500:]

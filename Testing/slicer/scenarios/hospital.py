@@ -1,6 +1,8 @@
 """Studies as hospitals have them: moved, incomplete, ambiguous, and from the DICOM database."""
 
+import json
 import shutil
+import subprocess
 from pathlib import Path
 from unittest import SkipTest
 
@@ -173,6 +175,12 @@ def test_a_tilted_ct_is_drawn_and_goes_back_as_a_report_and_never_joins_an_mri()
     run(panel)
     midline = panel.case.result.midline
     assert midline.shift_mm < 3 and "no lesion was looked for" in findings(panel) and not panel.editButton.visible
+    command = [SETUP["python"], "-m", "btrsuper", "analyze", clinical("ct-dcm_qa-GE"), "-o", FOLDER / "ct"]
+    environment = slicer.util.startupEnvironment() | {"PYTHONPATH": str(Path(slicer.modules.btrsuper.path).parent)}
+    subprocess.run(command, env=environment, check=True, capture_output=True)
+    theirs, ours = json.loads((FOLDER / "ct/result.json").read_bytes())["ventricles"], panel.case.result.ventricles
+    volumes = [(theirs["left_ml"], ours.left_ml), (theirs["right_ml"], ours.right_ml)]
+    assert all(abs(one - other) < 0.05 * one for one, other in volumes), volumes
     assert onShow() is ct and drawnInRed(panel.case.patientMidline)
     assert red().sliceLogic().GetLowestVolumeSliceSpacing()[2] > 1, "the view cannot scroll"
     assert abs(red().mrmlSliceNode().GetXYToRAS().Determinant()) > 1e-3, "the view cannot draw overlays"

@@ -31,6 +31,7 @@ ENLARGED_PERCENT = 4.0  # of the brain's volume, both lateral ventricles
 DILATED_TIMES = {Horn.TEMPORAL: 6.0, Horn.FRONTAL: 4.0, Horn.BODY: 4.0, Horn.ATRIUM: 4.0}  # the template's volume
 UNSEEN = "the ventricles cannot be told from brain on this image"
 _SIDES = (Side.LEFT, Side.RIGHT)
+_POSTERIOR_FOSSA = (Structure.CEREBELLUM, Structure.BRAINSTEM, Structure.FOURTH_VENTRICLE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +122,10 @@ class _Chambers:
         self.seen, self.expected, self.in_core = found.found[rows], found.expected[rows], found.in_core[rows]
         self.sides = {Side.LEFT: ~found.on_right[rows], Side.RIGHT: found.on_right[rows], None: rows[rows]}
         self.midline = midline
+        self.disputed = {
+            Side.LEFT: bool((found.disputed & ~found.on_right).any()),
+            Side.RIGHT: bool((found.disputed & found.on_right).any()),
+        }
 
     def volume_ml(self, structures: Iterable[Structure], side: Side | None = None) -> float:
         return volume_ml(self.sides[side] & np.isin(self.seen, list(structures)))
@@ -131,24 +136,30 @@ class _Chambers:
         usual_ml = _template_ml(HORNS[horn]) / 2
         due_ml = min(other_ml, TRAPPED_TIMES * usual_ml)
         effaced, borderline = call(own_ml, due_ml, self._covered(place), self._pressed[side])
+        if self.abnormal is None and not effaced and own_ml < EFFACED_SHARE * due_ml:
+            effaced = None  # a mass that was not looked for may be the cause
+        if effaced and self.disputed[side]:
+            effaced, borderline = None, False  # it may be the mask, and not the lesion, that fills it
+        if effaced and self.abnormal is not None and self._on(side).mean() < 1 / 3:
+            borderline = True  # most of the mass is on the other side
         return HornState(
             side=side,
             horn=horn,
             volume_ml=own_ml,
-            effaced=None if self.abnormal is None and own_ml < due_ml * EFFACED_SHARE and not effaced else effaced,
+            effaced=effaced,
             borderline=borderline,
             dilated=own_ml >= DILATED_TIMES[horn] * usual_ml,
             point=transform(head_to_world, most_central(self.points[place]) if place.any() else np.zeros(3)).tolist(),
         )
 
     def fourth(self) -> Call:
-        """It has no twin, so it should hold half of what the template's does, which is on the large side."""
+        """It should hold half of the template's, which is large. A lesion presses if a third of it lies that low."""
         if self.abnormal is None:
             return Call(None)
         fourth = [Structure.FOURTH_VENTRICLE]
         place = self._place(fourth)
-        below = np.isin(self.abnormal.structure, [Structure.CEREBELLUM, Structure.BRAINSTEM, *fourth])
-        pressed = self._covered(place) > 0 or (volume_ml(below) >= PRESSING_ML / 2 and self._near(place, below))
+        below, lesion = np.isin(self.abnormal.structure, _POSTERIOR_FOSSA), self.abnormal.lesion
+        pressed = self._near(place, (np.bincount(lesion, below) > np.bincount(lesion, ~below) / 2)[lesion])
         return call(self.volume_ml(fourth), _template_ml(*fourth) / 2, self._covered(place), pressed)
 
     @cached_property
@@ -159,11 +170,17 @@ class _Chambers:
             away = {Side.LEFT: Direction.RIGHTWARD, Side.RIGHT: Direction.LEFTWARD}
             return {side: shifted and self.midline.direction is way for side, way in away.items()}
         pressed = {}
-        for side, own in ((Side.LEFT, self.abnormal.rightward_mm < 0), (Side.RIGHT, self.abnormal.rightward_mm > 0)):
+        for side in _SIDES:
+            own = self._on(side)
             # Scattered plaques add up to a large volume and press on nothing.
             largest_ml = np.bincount(self.abnormal.abnormality[own], minlength=1).max() * VOXEL_ML
             pressed[side] = largest_ml >= PRESSING_ML and self._near(self._place(HORNS.values(), side), own)
         return pressed
+
+    def _on(self, side: Side) -> np.ndarray:
+        """Which of the abnormal voxels lie on that side."""
+        assert self.abnormal is not None
+        return self.abnormal.rightward_mm > 0 if side is Side.RIGHT else self.abnormal.rightward_mm < 0
 
     def _place(self, structures: Iterable[Structure], side: Side | None = None) -> np.ndarray:
         return self.sides[side] & np.isin(self.expected, list(structures))

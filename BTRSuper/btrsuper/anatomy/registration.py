@@ -29,7 +29,7 @@ from btrsuper.schema.terms import CORE, SCANS, Modality, Scan, Sequence
 MIGRATIONS = (lambda saved: saved | {"witnessed": False},)  # format 1 has nothing from the anatomy network
 SCHEDULE = ((8.0, 25), (4.0, 50), (2.0, 16))  # voxel size in mm, iterations
 # Of each level's corridor. Only on T1 is the registration the more precise of the two.
-T1_SLACKS, SLACKS = (0.75, 1.0, 1.5), (0.5, 0.5, 0.75)
+T1_SLACKS_MM, SLACKS_MM = (0.75, 1.0, 1.5), (0.5, 0.5, 0.75)
 BESIDE_MM = 5.0
 # 82 real T1 scans reach at least 0.66; T2 and FLAIR given as T1 stay under 0.58.
 MIN_CORRELATION = {Sequence.T1: 0.6, Sequence.T1C: 0.3, Sequence.T2: 0.55, Sequence.FLAIR: 0.25, Modality.CT: 0.35}
@@ -145,7 +145,7 @@ def register(head: Head, segmentation: Volume, outlines: Outlines, device: torch
     """
     segmentation = segmentation.with_array(segmentation.array * ~_beside_midline(outlines, segmentation.grid))
     fit, to_template = _Fit(head, segmentation, device), head.alignment.head_to_template
-    slacks = T1_SLACKS if head.anatomy_scan is Sequence.T1 else SLACKS
+    slacks = T1_SLACKS_MM if head.anatomy_scan is Sequence.T1 else SLACKS_MM
     levels = [
         replace(level, constraint=Corridor(outlines, slack, level.grid, to_template, device))
         for level, slack in zip(fit.levels, slacks, strict=True)

@@ -13,7 +13,7 @@ from btrsuper.imaging.volume import Grid, transform
 
 SMOOTHING_MM = 3.0
 CENTRE_MM = ((-25, 28), (-8, 28))  # the head frame's y and z around the septum and the third ventricle
-OUTWARD = 0.15  # of its shift, which the network may fall short by
+OUTWARD = 0.04  # of its shift, which the network may fall short by
 PUSH_REACH_MM = 14.0  # the standard deviation, from left to right, of what moves with the midline
 
 
@@ -44,22 +44,22 @@ def compare(registered_x_mm: np.ndarray, outlines: Outlines) -> Disagreement:
 
 
 class Corridor:
-    """A constraint on fields on `grid`: the template's midline stays within `slack` times the network's blur of its.
+    """A constraint on fields on `grid`: the template's midline stays within `slack_mm` of the network's.
 
     It has more room in the direction of a shift. A field that is within the corridor is returned unchanged.
     """
 
     def __init__(
-        self, outlines: Outlines, slack: float, grid: Grid, head_to_template: np.ndarray, device: torch.device
+        self, outlines: Outlines, slack_mm: float, grid: Grid, head_to_template: np.ndarray, device: torch.device
     ) -> None:
-        section = np.stack([outlines.midline_x_mm, np.maximum(outlines.blur_mm, 1), outlines.in_brain])
+        section = np.stack([outlines.midline_x_mm, outlines.in_brain])
         indices = outlines.grid.to_index(coordinates(grid).numpy()[0])
-        x_mm, blur_mm, known = (
+        x_mm, known = (
             ndimage.map_coordinates(values, np.moveaxis(indices[..., 1:], -1, 0), order=1, mode="nearest")
             for values in section
         )
         y_mm, z_mm = grid.axis_mm(1)[:, None], grid.axis_mm(2)
-        reaches_mm = [side * (slack * blur_mm + OUTWARD * (side * x_mm).clip(min=0)) for side in (-1, 1)]
+        reaches_mm = [side * (slack_mm + OUTWARD * (side * x_mm).clip(min=0)) for side in (-1, 1)]
         walls = np.stack([np.stack(np.broadcast_arrays(x_mm + reach, y_mm, z_mm), -1) for reach in reaches_mm])
         self.walls = as_tensor(transform(to_sampling(grid), walls), device)
         self.at_rest = as_tensor(transform(head_to_template, walls)[..., 0], device)

@@ -8,7 +8,7 @@ from btrsuper.anatomy.registration import Registration
 from btrsuper.doubt.overview import Overview
 from btrsuper.doubt.signal import Levelled, bright_on_flair, levelled, pocket_of_fluid
 from btrsuper.findings.measuring import Measurements
-from btrsuper.findings.midline.measuring import MidlineSurfaces
+from btrsuper.findings.midline.measuring import LEAST_LANDMARK_MM2
 from btrsuper.findings.midline.wording import SIGNIFICANT_SHIFT_MM
 from btrsuper.findings.phrases import listed, millilitres
 from btrsuper.imaging.shapes import most_central
@@ -18,7 +18,7 @@ from btrsuper.schema.quality import Aspect, Doubt, Quality
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import T2_WEIGHTED, Direction, Scan, Sequence
 
-APART_MM = 3.0  # between the registration's midline and the network's, at the septum and third ventricle
+APART_MM = 2.5  # between the registration's midline and the network's, at the septum and third ventricle
 BLUR_MM = 1.6  # of the network's midline there
 ONE_SIDED_SHARE = 0.8  # of the abnormality
 MOVING_ML = 5.0  # less abnormality shifts nothing
@@ -77,27 +77,21 @@ def _of_the_midline(measured: Measurements, view: Overview, registration: Regist
         return
     tip_mm = transform(view.head.alignment.world_to_head, midline.ruler[1])
     if witness and witness.central_mm >= APART_MM:
-        reason = f"Two methods put the midline {witness.central_mm:.0f} mm apart."
+        reason = "The atlas and the anatomy network disagree on where the midline runs."
         yield Aspect.SHIFT, reason, witness.central_point_mm
     elif witness and witness.network_blur_mm >= BLUR_MM:
         yield Aspect.SHIFT, "The midline is hard to make out around the septum pellucidum.", tip_mm
-    if midline.shift_mm < SIGNIFICANT_SHIFT_MM:
-        return
     rightward = midline.direction is Direction.RIGHTWARD
-    if midline.shift_mm - _shift_outside_core_mm(surfaces, rightward) >= SIGNIFICANT_SHIFT_MM:
+    clear_mm = surfaces.shift_mm[surfaces.landmarks & ~surfaces.in_core] * (1 if rightward else -1)
+    if len(clear_mm) < LEAST_LANDMARK_MM2 or midline.shift_mm - clear_mm.max() >= SIGNIFICANT_SHIFT_MM:
         yield Aspect.SHIFT, "The ruler ends inside the lesion, where the midline cannot be seen.", tip_mm
-    if result.lesions is None:
+    if result.lesions is None or midline.shift_mm < SIGNIFICANT_SHIFT_MM:
         return
     marked_x_mm = view.grid.axis_mm(0)[np.nonzero(view.marked)[0]]
     if len(marked_x_mm) * view.grid.voxel_ml < MOVING_ML:
         yield Aspect.SHIFT, "The midline seems shifted, and no lesion that was outlined explains it.", tip_mm
     elif np.mean((marked_x_mm > tip_mm[0]) == rightward) >= ONE_SIDED_SHARE:
         yield Aspect.SHIFT, "The shift points towards the lesion, which mass effect does not explain.", tip_mm
-
-
-def _shift_outside_core_mm(surfaces: MidlineSurfaces, rightward: bool) -> float:
-    shift_mm = surfaces.shift_mm[surfaces.landmarks & ~surfaces.in_core]
-    return float((shift_mm if rightward else -shift_mm).max())
 
 
 def _of_fluid(measured: Measurements, view: Overview, scans: dict[Scan, Levelled], registration: Registration) -> Found:

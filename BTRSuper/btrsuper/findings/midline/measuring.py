@@ -27,7 +27,7 @@ AQUEDUCT_FROM_MM = -22  # template z
 MEDULLA_BELOW_MM = -45  # template z. It leans with the neck, so no shift is read there
 SMOOTHING_MM = 2.0
 ENGULFED_MM = 4  # of core to either side. A mass that only lies against the midline, however drawn, has less
-LEAST_LANDMARK_MM2 = 50  # of septum and third ventricle outside the tumour, for a headline figure
+LEAST_LANDMARK_MM2 = 50  # of a structure on the midline, for its displacement to be read
 
 _FISSURE = (Structure.FALX, *CORTEX, *WHITE_MATTER)
 _HEADLINE = (Structure.SEPTUM_PELLUCIDUM, Structure.THIRD_VENTRICLE)
@@ -67,8 +67,7 @@ class MidlineSurfaces:
     def read(self) -> np.ndarray:
         """Where shift is measured."""
         named = np.isin(self.structures, [structure for members in _LEVELS.values() for structure in members])
-        clear = named & self.free & ~self.in_core
-        return clear | self.landmarks if np.count_nonzero(clear & self.landmarks) >= LEAST_LANDMARK_MM2 else clear
+        return (named & self.free & ~self.in_core) | self.landmarks
 
     @property
     def _slope(self) -> np.ndarray:
@@ -139,11 +138,11 @@ def measure_midline(surfaces: MidlineSurfaces, head_to_world: np.ndarray) -> Mid
 
     slices = np.flatnonzero(valid.any(axis=0))
     if not len(slices):
-        return Midline(status=Status.NOT_ASSESSED, reason="tumour replaces the midline")
+        return Midline(status=Status.NOT_ASSESSED, reason="the midline was not found")
     profile = shift[np.argmax(np.where(valid, np.abs(shift), -1), axis=0)[slices], slices]
     heights = surfaces.grid.axis_mm(2)[slices]
     headline = largest(valid & surfaces.landmarks)
-    unmeasured = {"status": Status.NOT_ASSESSED, "reason": "tumour replaces the septum pellucidum and third ventricle"}
+    unmeasured = {"status": Status.NOT_ASSESSED, "reason": "the septum pellucidum and third ventricle were not found"}
     return Midline(
         **(headline.model_dump() if headline else unmeasured),
         maximum=largest(valid, either_way=True),

@@ -31,7 +31,7 @@ from btrsuper.training.losses import dice
 from btrsuper.workflow.examination import Examination
 
 BAD_DICE, GOOD_DICE = 0.65, 0.85
-FALSE_ALARMS = 0.07  # of the good outlines, which leaves as many again to the other doubts
+FALSE_ALARMS = 0.03  # of the good outlines. Up to 0.07 catches no more of the bad ones
 REAL, ALONE = "real", "one sequence"
 
 

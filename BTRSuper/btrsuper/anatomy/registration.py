@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -178,7 +179,7 @@ class _Fit:
         self.weight = segmentation.with_array(~np.isin(segmentation.array, CORE))
         model = template_like(head.anatomy_scan)
         self.moving = _levelled(model, model.array > 0).moved(np.linalg.inv(head.alignment.head_to_template))
-        stiffness = STIFFNESS.get(head.anatomy_scan, {})
+        stiffness: dict[str, Any] = STIFFNESS.get(head.anatomy_scan, {})
         self.levels = [Level(head.alignment.grid(spacing_mm), steps, **stiffness) for spacing_mm, steps in SCHEDULE]
 
     def run(self, levels: list[Level]) -> Registration:

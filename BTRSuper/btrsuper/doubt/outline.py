@@ -58,11 +58,15 @@ def agreement(prediction: Prediction, detail: Detail, view: Overview) -> float:
     """From 0 to 1: the share of the possible lesion that is sure, or the two networks' Dice if that is less."""
     region = _outlined(detail)
     likely = prediction.on_brain(region, view.brain).array
-    sure_share = np.count_nonzero(likely > SURE) / max(np.count_nonzero(likely > POSSIBLE), 1)
+    sure_share = _share(likely > SURE, likely > POSSIBLE)
     if prediction.opinions is None:
         return sure_share
     one, other = (prediction.on_brain(region, view.brain, boxes).array > LIKELY for boxes in prediction.opinions)
-    return min(sure_share, 2 * np.count_nonzero(one & other) / max(np.count_nonzero(one) + np.count_nonzero(other), 1))
+    return min(sure_share, 2 * _share(one & other, np.stack([one, other])))
+
+
+def _share(part: np.ndarray, whole: np.ndarray) -> float:
+    return int(part.sum()) / max(int(whole.sum()), 1)
 
 
 def _outlined(detail: Detail) -> Region:

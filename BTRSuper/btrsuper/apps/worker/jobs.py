@@ -118,7 +118,7 @@ def _made_by(examination: Examination, sent: SentStudy) -> MadeBy:
     if sent.stated and sent.stated.made_by:
         return sent.stated.made_by
     fields = examination.provenance.model_dump(include=set(MadeBy.model_fields))
-    return MadeBy(**fields | ({"segmentation_file": sent.mask.name} if sent.mask else {}))
+    return MadeBy.model_validate(fields | ({"segmentation_file": sent.mask.name} if sent.mask else {}))
 
 
 def _left_segmentation(examination: Examination, sent: SentStudy, folder: Path) -> dict[str, Any]:

@@ -10,6 +10,15 @@ settings.load_profile("seeded")
 DATA = Path(os.environ.get("BTRSUPER_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def slow_steps_once():
+    from remembering import remember_slow_steps
+
+    with pytest.MonkeyPatch.context() as patched:
+        remember_slow_steps(patched)
+        yield
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not (DATA / "validation").is_dir():

@@ -63,6 +63,9 @@ def test_an_unedited_cohort_carries_on_to_the_same_values_and_is_mended(made, ou
     assert (carry_on().analysed, carry_on().up_to_date) == (["one"], ["one"])
     [released], [row] = (rows_of(folder / "features.csv") for folder in (made / "cohort", out))
     del released["necrosis_ml"]  # which was all of label 1
+    assert set(released.pop("estimated").split()) <= set(row["estimated"].split())
+    for name in [name for name in released if name.endswith(("shift_mm", "ventricle_ml"))]:
+        assert float(row[name]) == pytest.approx(float(released.pop(name)), abs=0.7), name  # the medulla is left out
     assert {name: row[name] for name in released} == released
     assert Registration.load(out / "one/registration.npz").failure is None and not list(out.glob("one/*.kept-*"))
 

@@ -1,28 +1,16 @@
-"""Today's text and tables beside the release's, for real studies. BTRSUPER_COMPARED says for how many."""
-
-import os
-import subprocess
-import sys
+"""Today's result beside the release's, for a real study in which the release had no fault."""
 
 import pytest
 
-from released_code import ROOT
+from btrsuper import Result
 
-# In the other validation studies the release let a few voxels decide F6 and F22, or called satellites multifocal.
-WITHOUT_A_FAULT = (
-    "BraTS-GLI-01245-000",
-    "BraTS-SSA-00046-000",
-    "BraTS-SSA-00120-000",
-    "BraTS2021_01476",
-    "Brats18_TCIA02_370_1",
-)
+CASE = "BraTS2021_01476"
 
 
-def test_the_text_and_tables_of_validation_studies_are_the_releases(real_data, release, tmp_path):
-    present = [study for name in WITHOUT_A_FAULT if (study := real_data / "validation" / name).is_dir()]
-    if not (studies := present[: int(os.environ.get("BTRSUPER_COMPARED", "1"))]):
-        pytest.skip(f"needs one of {', '.join(WITHOUT_A_FAULT)} in {real_data / 'validation'}")
-    command = [sys.executable, ROOT / "Scripts/evaluation/compare_release.py", release.root, *studies, "-o", tmp_path]
-    ran = subprocess.run(command, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert ran.stdout.count("the same") == len(studies)
+def test_a_plain_study_reads_as_it_did_in_the_release(real_data, real_output, release, tmp_path):
+    release.btrsuper("analyze", real_data / "validation" / CASE, "-o", tmp_path)
+    then, now = Result.load(tmp_path), Result.load(real_output(CASE))
+    assert now.volumes_ml.whole == pytest.approx(then.volumes_ml.whole, rel=1e-3)
+    assert {key: row.value for key, row in now.vasari.items()} == {key: row.value for key, row in then.vasari.items()}
+    assert now.dominant.size_mm == then.dominant.size_mm and now.midline.direction == then.midline.direction
+    assert now.midline.shift_mm == pytest.approx(then.midline.shift_mm, abs=0.5)

@@ -78,8 +78,8 @@ def test_probabilities_are_those_of_nnunet_itself(head, tmp_path, monkeypatch, o
     found = model.predict(head, CPU)
     assert model.scheme.cavity == (4 in labels[brain]) == (len(expected) == 4)
     assert np.mean(as_stored(found.labels.array)[brain] == np.append(TO_OURS, 4)[labels][brain]) > 0.998
-    assert list(found.probabilities()) == ["whole", "core", "enhancing", "cavity"][: len(expected)]
-    for ours, true in zip(found.probabilities().values(), expected, strict=True):
+    for region, true in zip(["whole", "core", "enhancing", "cavity"][: len(expected)], expected, strict=True):
+        ours = found.on_brain(region, head.brain)
         assert ours.grid.matches(head.brain.grid) and np.allclose(as_stored(ours.array), true * brain, atol=0.01)
 
 

@@ -41,7 +41,7 @@ def test_a_healthy_head_has_no_tumour():
 def test_probabilities_are_nested_and_agree_with_the_labels(synthetic):
     head = prepare_head(read_study(find_sequences(synthetic)))
     found = load_segmenter().predict(head, CPU)
-    whole, core, enhancing = (found.probabilities()[Region(name)] for name in ("whole", "core", "enhancing"))
+    whole, core, enhancing = (found.on_brain(Region(name), head.brain) for name in ("whole", "core", "enhancing"))
     assert whole.grid.matches(head.brain.grid) and whole.array.max() <= 1
     assert (enhancing.array <= core.array + 1e-5).all() and (core.array <= whole.array + 1e-5).all()
     assert dice(whole.array > 0.4, found.labels.array > 0) > 0.98 and found.labels.array.any()

@@ -78,7 +78,7 @@ def test_a_fifth_label_is_a_cavity(head, tmp_path):
     found = model.predict(head, CPU)
     assert model.scheme.cavity and model.sequences == ("t2",) and found.labels.scheme.cavity
     assert np.unique(found.labels.array).tolist() == [0, 4] and dice(found.labels.array == 4, ball) > 0.9
-    assert dice(found.probabilities()["cavity"].array > 0.5, ball) > 0.9
+    assert dice(found.on_brain("cavity", head.brain).array > 0.5, ball) > 0.9
 
     strict = saved(replace(cavity_finder(), thresholds=Thresholds(cavity=0.99)), tmp_path / "strict")
     assert 0 < load_segmenter(strict).predict(head, CPU).labels.array.sum() < found.labels.array.sum()

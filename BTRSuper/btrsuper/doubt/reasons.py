@@ -22,7 +22,8 @@ APART_MM = 2.5  # between the registration's midline and the network's, at the s
 BLUR_MM = 1.6  # of the network's midline there
 ONE_SIDED_SHARE = 0.8  # of the abnormality
 MOVING_ML = 5.0  # less abnormality shifts nothing
-UNMARKED_ML = POCKET_ML = 5.0
+UNMARKED_ML = 10.0  # no good outline of a training study leaves so much
+POCKET_ML = 5.0
 SHADING_TIMES = 3.0
 
 Found = Iterator[tuple[Aspect, str, np.ndarray]]  # with a point in the head frame

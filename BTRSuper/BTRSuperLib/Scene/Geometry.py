@@ -11,6 +11,8 @@ from btrsuper.errors import InputError
 from btrsuper.imaging.volume import Grid, Volume
 from BTRSuperLib.Scene.Nodes import Node
 
+THIN_SLICE_MM = 2.0
+
 
 def asArray(matrix: Any) -> np.ndarray:
     return np.array([[matrix.GetElement(row, column) for column in range(4)] for row in range(4)])
@@ -78,11 +80,24 @@ def worldVolume(node: Node) -> Volume:
     if matrix is not None:
         return volume.moved(matrix)
     copy = node.NewInstance()
-    copy.CopyOrientation(node)
-    copy.SetAndObserveImageData(node.GetImageData())
+    source = volume if node.IsA("vtkMRMLLabelMapVolumeNode") else _withThinSlices(volume)
+    copy.SetIJKToRASMatrix(asMatrix(source.affine))
+    copy.SetAndObserveImageData(fillImage(vtk.vtkImageData(), source.array))
     copy.ApplyNonLinearTransform(toWorld(node))
     warped = localVolume(copy)
     return warped.with_array(warped.array.copy(order="K"))
+
+
+def _withThinSlices(volume: Volume) -> Volume:
+    """The same image on more slices. Warping uneven, thick slices onto as many even ones would blur them again."""
+    times, count = round(volume.grid.spacing_mm[2] / THIN_SLICE_MM), volume.grid.shape[2]
+    if times < 2 or count < 2:
+        return volume
+    places = np.arange((count - 1) * times + 1) / times
+    below = np.minimum(places.astype(int), count - 2)
+    shares = (places - below).astype(np.float32)
+    array = (1 - shares) * volume.array[..., below] + shares * volume.array[..., below + 1]
+    return Volume(array.astype(np.float32, order="F"), volume.affine @ np.diag([1, 1, 1 / times, 1]))
 
 
 def addVolume(scene: Any, volume: Volume, name: str) -> Node:

@@ -18,7 +18,7 @@ from btrsuper.imaging.volume import Grid, Volume, transform
 from btrsuper.lesions.placement import Voxels
 from btrsuper.preparation.head import Head
 from btrsuper.schema.result import HornState, Midline, Ventricles
-from btrsuper.schema.terms import CORE, Direction, Horn, Side, Status
+from btrsuper.schema.terms import CORE, Direction, Horn, Sequence, Side, Status
 
 BOX_MM = ((-52, -92, -56), (52, 48, 48))  # of the head frame: room for any ventricles
 FLUID_PERCENTILE = 10  # of the image where the atlas has ventricle
@@ -77,6 +77,8 @@ def find_ventricles(head: Head, segmentation: Volume, registration: Registration
     for zone in (usable & (zones == Structure.FOURTH_VENTRICLE), usable & (zones != Structure.FOURTH_VENTRICLE)):
         if (zone & ~placed).any():
             fluid |= zone & (image < np.median(image[zone & ~placed]) * (1 + darkness) / 2)
+    if head.anatomy_scan is Sequence.FLAIR:  # where bright walls and flow make a ventricle look a third too small
+        fluid |= witness.lateral & usable
     fluid &= ~witness.refuted(fluid)
     pieces, count = ndimage.label(fluid)
     joined = np.bincount(pieces[fluid & placed], minlength=count + 1) > 0

@@ -18,7 +18,7 @@ from btrsuper.schema.quality import Aspect, Doubt, Quality
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import T2_WEIGHTED, Direction, Scan, Sequence
 
-APART_MM = 2.5  # between the registration's midline and the network's, at the septum and third ventricle
+APART_MM = 1.9  # at the septum and third ventricle: the registration then strains against its corridor
 BLUR_MM = 1.6  # of the network's midline there
 ONE_SIDED_SHARE = 0.8  # of the abnormality
 MOVING_ML = 5.0  # less abnormality shifts nothing

@@ -47,9 +47,10 @@ def test_a_corridor_moves_the_midline_as_far_as_its_wall_and_no_further(network_
 def test_a_disagreement_has_its_size_and_place():
     y, z = SLAB.axis_mm(1)[:, None], SLAB.axis_mm(2)
     behind = 8 * np.exp(-((y + 71) ** 2 + (z - 11) ** 2) / 800)
-    found = compare(behind, divided_at(0))
-    assert found.largest_mm == pytest.approx(8, abs=0.5) and found.central_mm < 1
-    assert found.largest_point_mm == pytest.approx([0, -71, 11], abs=0.1)
+    assert compare(behind, divided_at(0)).central_mm < 1
+    found = compare(8 * np.exp(-((y - 9) ** 2 + (z - 11) ** 2) / 800), divided_at(0))
+    assert found.central_mm == pytest.approx(8, abs=0.5)
+    assert found.central_point_mm == pytest.approx([0, 9, 11], abs=0.1)
     assert compare(0 * behind, divided_at(4)).central_mm == pytest.approx(4, abs=0.1)
 
 

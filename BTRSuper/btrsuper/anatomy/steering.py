@@ -19,12 +19,10 @@ PUSH_REACH_MM = 14.0  # the standard deviation, from left to right, of what move
 
 @dataclass(frozen=True, eq=False)
 class Disagreement:
-    """How far the image has pulled the registration's midline from the network's. Points are in the head frame."""
+    """How far the image has pulled the registration's midline from the network's. The point is in the head frame."""
 
     central_mm: float  # the most around the septum and third ventricle
     central_point_mm: np.ndarray
-    largest_mm: float  # the most anywhere
-    largest_point_mm: np.ndarray
     network_blur_mm: float  # the mean of `Outlines.blur_mm` around the septum and third ventricle
 
 
@@ -35,12 +33,10 @@ def compare(registered_x_mm: np.ndarray, outlines: Outlines) -> Disagreement:
     apart = np.abs(ndimage.gaussian_filter(apart, SMOOTHING_MM / outlines.grid.spacing_mm[1:]))
     (back, front), (bottom, top) = CENTRE_MM
     central = np.outer((y > back) & (y < front), (z > bottom) & (z < top))
-
-    def most(among: np.ndarray) -> tuple[float, np.ndarray]:
-        row, column = np.unravel_index(np.argmax(among), among.shape)
-        return float(among[row, column]), np.array([x[row, column], y[row], z[column]])
-
-    return Disagreement(*most(apart * central), *most(apart), float(outlines.blur_mm[central].mean()))
+    apart *= central
+    row, column = np.unravel_index(np.argmax(apart), apart.shape)
+    point_mm = np.array([x[row, column], y[row], z[column]])
+    return Disagreement(float(apart[row, column]), point_mm, float(outlines.blur_mm[central].mean()))
 
 
 class Corridor:

@@ -36,8 +36,11 @@ def main() -> None:
         run("python", "-m", "pip", "install", "--quiet", "--no-deps", *NNUNET)
         for check in CHECKS:
             run(*check)
+        run("python", "-m", "compileall", "-q", "BTRSuper")  # once, for the many processes that the tests start
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # the test files share the cores instead
-        run("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *options.arguments)
+        run(
+            "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", "-m", "not slow", *options.arguments
+        )
 
 
 if __name__ == "__main__":

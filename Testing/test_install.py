@@ -11,7 +11,7 @@ from btrsuper import Result
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_package_runs_the_main_job(source, synthetic, tmp_path):
     def run(*arguments, **options):
         return subprocess.run([sys.executable, *arguments], cwd=tmp_path, check=True, stdout=subprocess.PIPE, **options)

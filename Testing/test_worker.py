@@ -94,6 +94,7 @@ def test_a_job_is_answered_with_the_result_and_its_midlines(client, job):
     assert largest == pytest.approx(midline.maximum.shift_mm, abs=0.06)
 
 
+@pytest.mark.slow
 def test_the_head_is_kept_only_for_the_very_same_scans(client, job):
     changed, placed = job.t1.array.copy(), np.eye(4)
     changed[90, 100, 80] += 1

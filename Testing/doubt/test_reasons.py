@@ -90,6 +90,12 @@ def test_a_shift_that_nothing_explains_is_in_doubt():
     assert "no lesion" in only_doubt(examined(bowed(-8), mask_of()), "shift").reason
 
 
+def test_a_septum_lost_in_tumour_has_only_an_estimated_shift():
+    result = examined(healthy()[0], mask_of(Mass((0, 5, 8), (20, 30, 24))), registered=False)
+    assert result.midline.status == "estimated" and "ruler ends inside the lesion" in result.quality.reasons[0]
+    assert "The midline is uncertain" in result.text and "There is no midline shift" not in result.text
+
+
 def test_a_lesion_that_the_mask_leaves_out_is_pointed_at():
     other = Mass((-34, -50, 30), (10, 10, 10), rim_mm=3, edema_mm=8)
     doubt = only_doubt(examined(with_masses(RING, other), mask_of(RING), registered=False), "unmarked signal")

@@ -11,7 +11,7 @@ import btrsuper
 from btrsuper.imaging.resampling import coordinates, resample
 from btrsuper.preparation.template import template
 from btrsuper.simulation.simulator import SEPTUM_MM, Mass, bow
-from phantoms import healthy, mask_of, measured, result_of
+from phantoms import healthy, mask_of, measured
 
 
 def test_a_known_shift_with_its_ruler_profile_and_maps(synthetic_output):
@@ -50,11 +50,6 @@ def test_tumour_growing_across_the_midline_is_not_shift(tmp_path):
     result = btrsuper.analyze(tmp_path, mask=tmp_path / "synthetic_true_mask.nii.gz")
     assert result.vasari["F23"].value == "yes"
     assert result.midline.shift_mm < 1.5 and result.midline.maximum.shift_mm < 3
-
-
-def test_a_septum_lost_in_tumour_has_no_shift_to_measure():
-    midline = result_of(Mass((0, 5, 8), (20, 30, 24))).midline
-    assert (midline.shift_mm, midline.status) == (None, "not assessed")
 
 
 def test_a_cerebellar_mass_moves_the_fourth_ventricle_and_not_the_septum():

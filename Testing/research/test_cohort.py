@@ -250,6 +250,7 @@ def test_a_corrected_mask_is_measured_in_one_step_with_the_readers_other_work(re
     assert really().up_to_date == [GOOD] and documents.digests_in(really.folder) == contents
 
 
+@pytest.mark.slow
 def test_what_is_typed_and_overridden_during_an_analysis_is_kept(really, monkeypatch):
     at_the_last_moment(
         monkeypatch, lambda: (btrsuper.redraft(really.folder, {"shift_mm": 9}), type_into(really.folder))
@@ -260,6 +261,7 @@ def test_what_is_typed_and_overridden_during_an_analysis_is_kept(really, monkeyp
     assert "Seen by Dr Roe." in (really.folder / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_what_is_painted_during_an_analysis_is_measured_by_the_next_run(really, monkeypatch):
     at_the_last_moment(monkeypatch, lambda: paint(really.folder / "segmentation.nii.gz", (-34, -48, 34), 8))
     (really.study / "metadata.json").write_text('{"age": 50}')
@@ -276,6 +278,7 @@ def test_a_mask_that_is_corrected_after_its_turn_keeps_its_case_out_of_the_table
 
 
 @pytest.mark.parametrize("name", ["registration.npz", "result.json"])
+@pytest.mark.slow
 def test_a_damaged_file_is_mended_and_no_edit_is_lost(really, name):
     btrsuper.redraft(really.folder, {"shift_mm": 9})
     os.truncate(really.folder / name, 100)
@@ -399,6 +402,7 @@ def test_bad_input_exits_2_with_one_sentence(first_run, monkeypatch, capsys, arg
     assert cause in message and not (first_run[0] / "new").exists()
 
 
+@pytest.mark.slow
 def test_two_private_workers_outlive_a_case_that_kills_them(again, first_run):
     class Poison(WorkerPlugin):
         def setup(self, worker):

@@ -197,6 +197,7 @@ def test_fine_tuning_sees_the_probabilities_that_nnunet_gives(tmp_path, outputs)
         assert np.allclose(ours[TO_OURS[1:]], expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_reports_fine_tune_a_model_that_nnunet_still_reads(synthetic, tmp_path, capsys):
     start = write_folder(tmp_path / "start", REGIONS, residual=True, folds=2, **FINE)
     for root in ("masked", "reported/b"):

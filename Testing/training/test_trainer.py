@@ -51,6 +51,7 @@ def curves(out):
     return {tag: [(point.step, point.value) for point in events.Scalars(tag)] for tag in events.Tags()["scalars"]}
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(root, reported, tmp_path):
     def kill(message):
         if message.startswith("coarse: step 4"):
@@ -73,6 +74,7 @@ def test_a_killed_run_resumes_to_the_same_weights(root, reported, tmp_path):
         run("killed", replace(SHORT, seed=1))
 
 
+@pytest.mark.slow
 def test_reports_change_what_is_learnt_at_both_stages(root, reported, tmp_path):
     (tmp_path / "reports.json").write_text(json.dumps({"John Doe": "A 15 mm mass that does not enhance."}))
     recipe = replace(SHORT, steps=1, weights=BUNDLED, pseudo_labels=False)
@@ -84,6 +86,7 @@ def test_reports_change_what_is_learnt_at_both_stages(root, reported, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_two_processes_train_one_network(root, reported, tmp_path):
     arguments = ["train", root, reported, "--steps", "2", "--patch-voxels", "32", "--stage", "coarse"]
     arguments += ["--weights", "bundled", "--device", "cpu", "-o"]

@@ -145,13 +145,12 @@ def register(head: Head, segmentation: Volume, outlines: Outlines, device: torch
     finest has room to correct it. No decision is taken on the way, so a slight change of the mask changes little.
     """
     segmentation = segmentation.with_array(segmentation.array * ~_beside_midline(outlines, segmentation.grid))
-    fit, to_template = _Fit(head, segmentation, device), head.alignment.head_to_template
     slacks = T1_SLACKS_MM if head.anatomy_scan is Sequence.T1 else SLACKS_MM
     levels = [
-        replace(level, constraint=Corridor(outlines, slack, level.grid, to_template, device))
-        for level, slack in zip(fit.levels, slacks, strict=True)
+        replace(level, constraint=Corridor(outlines, slack, level.grid, head.alignment.head_to_template, device))
+        for level, slack in zip(_levels(head), slacks, strict=True)
     ]
-    final = fit.run(levels)
+    final = _fit(head, segmentation, levels, device)
     disagreement = compare(final.midline_x_mm(outlines.grid), outlines)
     return replace(final, disagreement=disagreement, ventricles=outlines.ventricles)
 
@@ -164,31 +163,26 @@ def _beside_midline(outlines: Outlines, grid: Grid) -> np.ndarray:
 
 def register_unaided(head: Head, segmentation: Volume, device: torch.device) -> Registration:
     """By the image alone. The anatomy network learns from this, so this cannot need it."""
-    fit = _Fit(head, segmentation, device)
-    return fit.run(fit.levels)
+    return _fit(head, segmentation, _levels(head), device)
 
 
-class _Fit:
-    """A head and the template, ready to be matched."""
+def _levels(head: Head) -> list[Level]:
+    stiffness: dict[str, Any] = STIFFNESS.get(head.anatomy_scan, {})
+    return [Level(head.alignment.grid(spacing_mm), steps, **stiffness) for spacing_mm, steps in SCHEDULE]
 
-    def __init__(self, head: Head, segmentation: Volume, device: torch.device) -> None:
-        self.head, self.device = head, device
-        normal = head.brain.array & (segmentation.array == 0)
-        self.depth = shrink(head.brain.with_array(normal), INTERIOR_MM, INTERIOR_MM)
-        self.fixed = _levelled(head.anatomy, normal)
-        self.weight = segmentation.with_array(~np.isin(segmentation.array, CORE))
-        model = template_like(head.anatomy_scan)
-        self.moving = _levelled(model, model.array > 0).moved(np.linalg.inv(head.alignment.head_to_template))
-        stiffness: dict[str, Any] = STIFFNESS.get(head.anatomy_scan, {})
-        self.levels = [Level(head.alignment.grid(spacing_mm), steps, **stiffness) for spacing_mm, steps in SCHEDULE]
 
-    def run(self, levels: list[Level]) -> Registration:
-        displacement, correlation = deform(self.fixed, self.weight, self.moving, levels, self.device)
-        grid, head = displacement.grid, self.head
-        interior = resample(self.depth, grid).array > 0.97
-        agreement = float(correlation.array[interior].mean()) if interior.any() else 0.0
-        least = float(jacobian(as_tensor(displacement.array), grid.spacing_mm[0]).min())
-        return Registration(head.alignment, displacement, agreement, least, head.anatomy_scan, head.motions)
+def _fit(head: Head, segmentation: Volume, levels: list[Level], device: torch.device) -> Registration:
+    normal = head.brain.array & (segmentation.array == 0)
+    weight = segmentation.with_array(~np.isin(segmentation.array, CORE))
+    model = template_like(head.anatomy_scan)
+    moving = _levelled(model, model.array > 0).moved(np.linalg.inv(head.alignment.head_to_template))
+    displacement, correlation = deform(_levelled(head.anatomy, normal), weight, moving, levels, device)
+
+    grid = displacement.grid
+    interior = resample(shrink(head.brain.with_array(normal), INTERIOR_MM, INTERIOR_MM), grid).array > 0.97
+    agreement = float(correlation.array[interior].mean()) if interior.any() else 0.0
+    least = float(jacobian(as_tensor(displacement.array), grid.spacing_mm[0]).min())
+    return Registration(head.alignment, displacement, agreement, least, head.anatomy_scan, head.motions)
 
 
 def _linear(known: np.ndarray, wanted: np.ndarray) -> torch.Tensor:

@@ -141,7 +141,7 @@ def measure_midline(surfaces: MidlineSurfaces, head_to_world: np.ndarray) -> Mid
         return Midline(status=Status.NOT_ASSESSED, reason="the midline was not found")
     profile = shift[np.argmax(np.where(valid, np.abs(shift), -1), axis=0)[slices], slices]
     heights = surfaces.grid.axis_mm(2)[slices]
-    headline = largest(valid & surfaces.landmarks)
+    headline = largest(surfaces.landmarks)
     unmeasured = {"status": Status.NOT_ASSESSED, "reason": "the septum pellucidum and third ventricle were not found"}
     return Midline(
         **(headline.model_dump() if headline else unmeasured),

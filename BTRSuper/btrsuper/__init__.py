@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from btrsuper.research.topics.run import find_topics
     from btrsuper.schema.result import Result
     from btrsuper.workflow.analyze import analyze
+    from btrsuper.workflow.clicking import correct
     from btrsuper.workflow.corrections import override
     from btrsuper.workflow.redraft import redraft
     from btrsuper.workflow.reword import reword
@@ -39,6 +40,7 @@ _MODULES = {
     "analyze_survival": "research.survival.run",
     "btreport_features": "outputs.tables",
     "check_report": "language.checking",
+    "correct": "workflow.clicking",
     "draft_findings": "language.drafting",
     "draft_with_llm": "language.llm.drafting",
     "export_dicom": "outputs.dicom.export",
@@ -58,6 +60,7 @@ __all__ = [
     "analyze_survival",
     "btreport_features",
     "check_report",
+    "correct",
     "draft_findings",
     "draft_with_llm",
     "export_dicom",

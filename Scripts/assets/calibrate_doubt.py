@@ -22,12 +22,12 @@ from btrsuper.formats.recognition import MASK, find_image
 from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.resampling import resample_labels
 from btrsuper.imaging.segmentation import Segmentation
+from btrsuper.lesions.scoring import dice
 from btrsuper.preparation.head import Head
 from btrsuper.runtime import tune_process
 from btrsuper.schema.terms import CORE, Detail, Sequence, Tissue
 from btrsuper.segmentation.digest import weights_digest
 from btrsuper.simulation.degradation import DEGRADATIONS, degraded
-from btrsuper.training.losses import dice
 from btrsuper.workflow.examination import Examination
 
 BAD_DICE, GOOD_DICE = 0.65, 0.85

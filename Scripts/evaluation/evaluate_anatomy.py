@@ -24,10 +24,10 @@ from btrsuper.formats.recognition import MASK, find_image
 from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.resampling import resample
 from btrsuper.imaging.volume import Grid, Volume
+from btrsuper.lesions.scoring import dice
 from btrsuper.preparation.head import Head
 from btrsuper.runtime import tune_process
 from btrsuper.schema.terms import CORE, Scan, Sequence, Tissue
-from btrsuper.training.losses import dice
 from btrsuper.workflow.examination import Examination
 
 LOW_MM, HIGH_MM, PIXEL_MM = (-44, -84), (44, 68), 0.5

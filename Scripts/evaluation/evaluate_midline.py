@@ -25,7 +25,7 @@ from btrsuper.preparation.head import Head
 from btrsuper.schema.labels import LabelScheme
 from btrsuper.schema.terms import Direction, Sequence
 from btrsuper.simulation.simulator import bow
-from btrsuper.training.cases import find_examples
+from btrsuper.training.examples import find_examples
 from btrsuper.workflow.examination import Examination
 
 SHIFTS_MM = (0, 3, 6, 9, 12, 15)

@@ -5,56 +5,31 @@ missing gets one written from its mask. Running it again carries on where it sto
 """
 
 import argparse
-import json
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
+from arms import ARMS, NO_LOSS, Arm, fit, scores, spread, written_report
 
 from btrsuper.devices import choose_device
-from btrsuper.imaging.resampling import resample
-from btrsuper.language.parsing import parse_report, read_cues
+from btrsuper.language.parsing import read_cues
 from btrsuper.runtime import tune_process
-from btrsuper.schema.terms import REGIONS
-from btrsuper.segmentation.inputs import Channels, Stage
+from btrsuper.segmentation.inputs import Stage
 from btrsuper.segmentation.network import UNet
-from btrsuper.segmentation.prediction import Pass
-from btrsuper.segmentation.weights import Weights, save_weights
-from btrsuper.training.cases import Case, Example, as_case, find_examples, read_example
-from btrsuper.training.dictation import dictate
-from btrsuper.training.losses import dice
-from btrsuper.training.recipe import MS_RSUPER, R_SUPER, Loss, Recipe
-from btrsuper.training.run import Run
+from btrsuper.segmentation.weights import load_weights
+from btrsuper.training.examples import find_examples
+from btrsuper.training.recipe import MS_RSUPER, Loss, Recipe
+from btrsuper.training.shelf import Entry, stock
 
-NO_LOSS = MS_RSUPER | {Loss.REPORT: 0.0}
-
-
-@dataclass(frozen=True)
-class Arm:
-    losses: dict[Loss, float]
-    reports: bool = True
-    pseudo_labels: bool = False
-    all_masks: bool = False
-    main: bool = True  # the others get the first seed only
-
-
-ARMS = {
+WITH_ABLATIONS = {
     "Masks only": Arm(NO_LOSS, reports=False),
-    "Self-training": Arm(NO_LOSS, reports=False, pseudo_labels=True),
-    "R-Super": Arm(R_SUPER),
-    "Existence": Arm(MS_RSUPER | {Loss.SIZE: 0.0, Loss.COUNT: 0.0, Loss.PRIOR: 0.0}, main=False),
-    "Existence, size and count": Arm(MS_RSUPER | {Loss.PRIOR: 0.0}, main=False),
-    "MS-RSuper": Arm(MS_RSUPER),
-    "MS-RSuper, five times the weight": Arm(MS_RSUPER | {Loss.REPORT: 1.0}),
-    "MS-RSuper and R-Super": Arm(MS_RSUPER | {Loss.VOLUME: 1.0}),
-    "Pseudo-labels corrected by reports": Arm(NO_LOSS, pseudo_labels=True),
-    "MS-RSuper and corrected pseudo-labels": Arm(MS_RSUPER, pseudo_labels=True, main=False),
-    "Every mask": Arm(NO_LOSS, reports=False, all_masks=True),
+    "Existence": Arm(MS_RSUPER | {Loss.SIZE: 0.0, Loss.COUNT: 0.0, Loss.PRIOR: 0.0}),
+    "Existence, size and count": Arm(MS_RSUPER | {Loss.PRIOR: 0.0}),
+    **ARMS,
 }
-Studies = dict[str, list[tuple[Example, Case]]]
+Studies = dict[str, list[Entry]]
 
 
 def load(options: argparse.Namespace) -> tuple[Studies, Studies]:
@@ -63,64 +38,26 @@ def load(options: argparse.Namespace) -> tuple[Studies, Studies]:
     training: Studies = {}
     held_out: Studies = {}
     for name, *folders in options.cohort:
-        rng, written = np.random.default_rng(0), 0
-        parts: list[list[tuple[Example, Case]]] = []
-        for folder in folders:
-            parts.append([])
-            for example in find_examples([Path(folder)], cues):
-                head, tissue, synthetic = read_example(example, None)
-                if example.cues is None and len(parts) == 1:
-                    text = dictate(head.brain.with_array(tissue), name.lower().startswith("men"), rng)
-                    example, written = replace(example, cues=parse_report(text)), written + 1
-                parts[-1].append((example, as_case(example, head, tissue, synthetic, options.stage)))
+        rng, examples = np.random.default_rng(0), (find_examples([Path(folder)], cues) for folder in folders)
+        parts = [stock(each, None, options.out / "cache", options.stage, print) for each in examples]
         if len(parts) == 1:
             shuffled = [parts[0][index] for index in rng.permutation(len(parts[0]))]
             parts = [shuffled[options.hold_out :], shuffled[: options.hold_out]]
-        training[name], held_out[name] = parts
-        print(f"{name}: {len(parts[0])} to train on, {len(parts[1])} held out, {written} reports written from masks")
+        own, held_out[name] = parts
+        extra_axial, written = name.lower().startswith("men"), sum(entry.cues is None for entry in own)
+        training[name] = [replace(entry, cues=entry.cues or written_report(entry, extra_axial, rng)) for entry in own]
+        print(f"{name}: {len(own)} to train on, {len(held_out[name])} held out, {written} reports written from masks")
     return training, held_out
 
 
-def hide_masks(training: Studies, kept: int, seed: int) -> list[tuple[Example, Case]]:
-    rng, studies = np.random.default_rng(seed), []
+def split(training: Studies, kept: int, seed: int) -> tuple[list[Entry], list[Entry]]:
+    """The studies that keep their masks, and the others."""
+    rng, masked, others = np.random.default_rng(seed), [], []
     for cohort in training.values():
-        for place, index in enumerate(rng.permutation(len(cohort))):
-            example, case = cohort[index]
-            if place >= kept:
-                example, case = replace(example, mask=None), replace(case, shares=None, region_points_mm=())
-            studies.append((example, case))
-    return studies
-
-
-def fit(studies: list[tuple[Example, Case]], recipe: Recipe, stage: Stage, out: Path, device: torch.device) -> UNet:
-    run = Run(stage, recipe, [example for example, _ in studies], out, device)
-    run.finish([case for _, case in studies], lambda message: None)
-    assert isinstance(run.network, UNet)
-    return run.network
-
-
-def score(network: UNet, studies: list[tuple[Example, Case]], stage: Stage, device: torch.device) -> list[float]:
-    """Mean Dice at the stage's resolution, thresholded at 0.5 with no clean-up."""
-    scores = []
-    for _, case in studies:
-        assert case.shares is not None
-        found = Pass(network, stage, Channels(case.images, case.gain), device)(*case.bounds_mm)
-        shares = resample(case.shares, found.grid).array
-        true = [shares[case.signature.channels_of(members)].sum(0) > 0.5 for members in REGIONS.values()]
-        scores.append([dice(probability > 0.5, mask) for probability, mask in zip(found.array, true, strict=True)])
-    return np.mean(scores, axis=0).tolist()
-
-
-def print_tables(scores: dict[str, dict[str, list[list[float]]]]) -> None:
-    """Mean ± standard deviation over the seeds; then the first seed alone, which every arm has."""
-    for cohort, arms in scores.items():
-        print(f"\n| {cohort} | Seeds | {' | '.join(REGIONS)} | first seed |\n{'| --- ' * 6}|")
-        for arm, seeds in arms.items():
-            cells = [
-                f"{np.mean(region):.3f}" + (f" ± {np.std(region, ddof=1):.3f}" if len(seeds) > 1 else "")
-                for region in zip(*seeds, strict=True)
-            ]
-            print(f"| {arm} | {len(seeds)} | {' | '.join(cells)} | {' / '.join(f'{each:.3f}' for each in seeds[0])} |")
+        shuffled = [cohort[index] for index in rng.permutation(len(cohort))]
+        masked += [replace(entry, cues=None) for entry in shuffled[:kept]]
+        others += shuffled[kept:]
+    return masked, others
 
 
 def main() -> None:
@@ -141,29 +78,23 @@ def main() -> None:
     tune_process()
 
     (training, held_out), stage, device = load(options), options.stage, choose_device()
-    scores: dict[str, Any] = defaultdict(lambda: defaultdict(list))
+    results = defaultdict(list)
     for seed in range(options.seeds):
-        studies, out = hide_masks(training, options.masks, seed), options.out / f"seed-{seed}"
-        recipe = Recipe(options.steps, seed, patch_voxels=options.patch_voxels, size_of="whole")
-        network = fit(studies, replace(recipe, weights=options.weights, pretraining=1), stage, out / "start", device)
-        save_weights(
-            Weights({each: UNet() for each in Stage} | {stage: network}), {}, start := out / "start.safetensors"
-        )
-        for name, arm in ARMS.items():
-            if arm.main or seed == 0:
-                seen = [study for cohort in training.values() for study in cohort] if arm.all_masks else studies
-                seen = [(example, case if arm.reports else replace(case, cues=None)) for example, case in seen]
-                tuning = replace(recipe, weights=start, losses=arm.losses, pseudo_labels=arm.pseudo_labels)
-                network = fit(seen, tuning, stage, out / name, device)
-                for cohort, tests in held_out.items():
-                    scores[cohort][name].append(score(network, tests, stage, device))
-                print(
-                    seed,
-                    name,
-                    json.dumps({cohort: np.round(scores[cohort][name][-1], 3).tolist() for cohort in scores}),
-                    flush=True,
-                )
-    print_tables(scores)
+        (masked, others), out = split(training, options.masks, seed), options.out / f"seed-{seed}"
+        plain = {"simulated": 0, "corrected": 0, "pretraining": 0, "size_of": "whole"}
+        recipe = Recipe.of(stage, steps=options.steps, seed=seed, patch_voxels=options.patch_voxels, **plain)
+        first = load_weights(options.weights).networks[stage] if options.weights else UNet(recipe.widths)
+        start = fit(first, masked, recipe, stage, out / "start", device)
+        for name, arm in WITH_ABLATIONS.items():
+            shown = masked + [arm.shown(entry) for entry in others]
+            network = fit(deepcopy(start), shown, arm.recipe(recipe), stage, out / name, device)
+            for cohort, tests in held_out.items():
+                results[cohort, name].append(np.mean([scores(network, one, stage, device)[0] for one in tests], 0))
+                print(seed, name, cohort, results[cohort, name][-1].round(3), flush=True)
+    for cohort in held_out:
+        print(f"\n| {cohort} | Whole | Core | Enhancing |\n{'| --- ' * 4}|")
+        for name in WITH_ABLATIONS:
+            print(f"| {name} | {' | '.join(map(spread, np.transpose(results[cohort, name]).tolist()))} |")
 
 
 if __name__ == "__main__":

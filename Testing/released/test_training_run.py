@@ -42,9 +42,13 @@ def run(release, synthetic, tmp_path_factory):
     return top
 
 
-def resume(run, release, out):
-    start = release.modules / "btrsuper/data/weights/btrsuper.safetensors"
-    return main(["train", str(run / "studies"), "-o", str(out), "--weights", str(start), "--pretraining=0.5", *OPTIONS])
+def resume(run, release, out, start="bundled"):
+    if start != "bundled":
+        start = str(release.modules / "btrsuper/data/weights/btrsuper.safetensors")
+    cache = ("--cache", str(run / "cache"))
+    return main(
+        ["train", str(run / "studies"), "-o", str(out), "--weights", start, "--pretraining=0.5", *cache, *OPTIONS]
+    )
 
 
 def test_weights_open_with_every_tensor(run):
@@ -55,11 +59,19 @@ def test_weights_open_with_every_tensor(run):
         assert torch.equal(networks[stage].state_dict()[part].float(), stored.float()), name
 
 
-def test_a_stopped_run_resumes_to_the_releases_weights(run, release, tmp_path):
+@pytest.mark.parametrize("start", ["the release's", "bundled"])
+def test_a_stopped_run_carries_on_from_where_it_was(run, release, tmp_path, start):
     out = shutil.copytree(run / "stopped", tmp_path / "out")
     assert not (out / "weights.safetensors").exists()
-    assert resume(run, release, out) == 0
-    torch.testing.assert_close(*(load_file(folder / "weights.safetensors") for folder in (out, run / "finished")))
+    assert resume(run, release, out, start) == 0
+    resumed, finished = (load_weights(folder / "weights.safetensors") for folder in (out, run / "finished"))
+    assert resumed.signature == finished.signature
+    stopped = torch.load(run / "stopped/coarse.checkpoint")["states"][0]["head.weight"]
+    # The last step is a hundredth of the first, so a run that began again, or stood still, would be elsewhere.
+    assert 0 < (torch.load(out / "coarse.checkpoint")["states"][0]["head.weight"] - stopped).abs().max() < 1e-4
+    torch.testing.assert_close(
+        *(each.networks["coarse"].head.weight for each in (resumed, finished)), atol=1e-3, rtol=0
+    )
 
 
 def test_newer_weights_are_refused(run, tmp_path):

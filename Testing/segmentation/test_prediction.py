@@ -11,6 +11,7 @@ from btrsuper import InputError
 from btrsuper.devices import CPU, choose_device, with_cpu_fallback
 from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.segmentation import Segmentation
+from btrsuper.lesions.scoring import dice
 from btrsuper.preparation.head import prepare_head
 from btrsuper.schema.labels import LabelScheme, Region
 from btrsuper.schema.terms import Sequence
@@ -19,7 +20,6 @@ from btrsuper.segmentation.detail import as_far_as_shown
 from btrsuper.segmentation.digest import BUNDLED
 from btrsuper.segmentation.models import load_segmenter
 from btrsuper.segmentation.weights import load_weights
-from btrsuper.training.losses import dice
 from phantoms import healthy
 
 

@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 from btrsuper import InputError
 from btrsuper.devices import CPU
 from btrsuper.formats.study import find_sequences, read_study
+from btrsuper.lesions.scoring import dice
 from btrsuper.preparation.head import prepare_head
 from btrsuper.segmentation.digest import BUNDLED
 from btrsuper.segmentation.inputs import Stage
@@ -18,7 +19,6 @@ from btrsuper.segmentation.models import load_segmenter
 from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.signature import Signature, Thresholds
 from btrsuper.segmentation.weights import Weights, load_weights, save_weights
-from btrsuper.training.losses import dice
 
 
 @pytest.fixture(scope="module")

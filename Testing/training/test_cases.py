@@ -1,8 +1,12 @@
 import nibabel as nib
 import numpy as np
 
-from btrsuper.schema.terms import Sequence
-from btrsuper.training.cases import find_examples, read_example
+from btrsuper.imaging.resampling import resample
+from btrsuper.segmentation.inputs import BRAIN, Stage
+from btrsuper.training.bounds import WHOLE
+from btrsuper.training.cases import FLAIR
+from btrsuper.training.examples import find_examples
+from btrsuper.training.preparing import examine, prepare_cases
 
 
 def test_a_mask_moves_with_the_sequence_that_it_was_drawn_on(synthetic, tmp_path):
@@ -12,7 +16,8 @@ def test_a_mask_moves_with_the_sequence_that_it_was_drawn_on(synthetic, tmp_path
         affine = image.affine.copy()
         affine[1, 3] += shift_mm
         nib.save(nib.Nifti1Image(np.asarray(image.dataobj), affine), tmp_path / "case" / f"{name}.nii")
-    head, tissue, _ = read_example(*find_examples([tmp_path]), None)
-    flair = head.images[Sequence.FLAIR].array
-    bright = flair > 1.5 * np.median(flair[head.brain.array])
-    assert bright.sum() > 20_000 and np.mean(tissue[bright] > 0) > 0.97
+    [example] = find_examples([tmp_path])
+    case = prepare_cases(example, examine(example, None))[Stage.FINE]
+    images, whole = case.images.volume.array, resample(case.truth.bounds.volume, case.images.grid).array[WHOLE]
+    bright = images[FLAIR] > 1.5 * np.median(images[FLAIR][images[BRAIN] > 0])
+    assert bright.sum() > 20_000 and np.mean(whole[bright] > 0.5) > 0.97

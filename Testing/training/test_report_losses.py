@@ -10,10 +10,12 @@ from torch.nn import functional
 
 from btrsuper.language.parsing import Cues
 from btrsuper.schema.terms import Tissue
+from btrsuper.segmentation.signature import Signature
 from btrsuper.training.pieces import find_pieces
 from btrsuper.training.recipe import Loss
 from btrsuper.training.report_losses import LOSSES, View
 
+SIGNATURE = Signature(inputs=("t1",), labels=(0, 1, 2, 3))
 SHAPE = (40, 32, 32)
 POINTS = 2.0 * np.moveaxis(np.indices(SHAPE), 0, -1)
 DEPTH = POINTS[..., 0] + 2
@@ -38,7 +40,7 @@ def logits_of(labels):
 
 
 def loss_of(name, logits, cues, allowed=DEPTH > 0):
-    return LOSSES[name](View(logits.softmax(0), np.full(3, 2.0), allowed, DEPTH, "whole"), cues)
+    return LOSSES[name](View(logits.softmax(0), np.full(3, 2.0), allowed, DEPTH, "whole", SIGNATURE), cues)
 
 
 def descend(name, logits, cues, **more):

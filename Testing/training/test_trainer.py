@@ -1,38 +1,32 @@
 import json
+import os
 import subprocess
 import sys
-from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from torch.nn import functional
 
 from btrsuper import InputError
 from btrsuper.apps.cli import main
+from btrsuper.devices import CPU
 from btrsuper.schema.terms import Sequence
 from btrsuper.segmentation.digest import BUNDLED
 from btrsuper.segmentation.inputs import Stage
 from btrsuper.segmentation.network import UNet
-from btrsuper.segmentation.signature import STANDARD, Signature, Thresholds
+from btrsuper.segmentation.signature import Signature, Thresholds
 from btrsuper.segmentation.weights import Weights, load_weights, save_weights
-from btrsuper.simulation.degradation import thicken_slices
-from btrsuper.training.augmentation import CHANCE, random_patch
-from btrsuper.training.cases import find_examples, load_case
-from btrsuper.training.losses import mask_loss
-from btrsuper.training.recipe import Recipe
-from btrsuper.training.trainer import train
+from btrsuper.training.examples import Example, find_examples
+from btrsuper.training.recipe import MS_RSUPER
+from btrsuper.training.run import Machine
+from btrsuper.training.shelf import Entry, stock
+from btrsuper.training.trainer import Sources, train
+from btrsuper.training.validation import History, held_out
 
-SHORT = Recipe(steps=6, batch_size=2, patch_voxels=32, checkpoint_every=2, pseudo_labels=True)
+SHORT = {"steps": 6, "batch_size": 2, "patch_voxels": 32, "checkpoint_every": 2}
+SMALL = SHORT | {"widths": (8, 16)}
 TEXT = "Multiple enhancing intra-axial masses with surrounding edema, the largest 32 x 40 x 28 mm."
-
-
-@pytest.fixture(scope="module")
-def root(synthetic, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("studies")
-    (folder / "Jane Doe").symlink_to(synthetic)
-    return folder
+COARSE = [Stage.COARSE]
 
 
 @pytest.fixture(scope="module")
@@ -52,18 +46,20 @@ def curves(out):
 
 
 @pytest.mark.slow
-def test_a_killed_run_resumes_to_the_same_weights(root, reported, tmp_path):
+def test_a_killed_run_resumes_to_the_same_weights(root, reported, cache, tmp_path):
     def kill(message):
         if message.startswith("coarse: step 4"):
             raise KeyboardInterrupt
 
-    def run(out, recipe=replace(SHORT, weights=BUNDLED, pretraining=0.5), **more):  # noqa: B008
-        return train([root, reported], tmp_path / out, recipe, [Stage.COARSE], device="cpu", **more)
+    def run(out, progress=lambda message: None, workers=0, **more):
+        given = SHORT | {"weights": BUNDLED, "pretraining": 0.5, "rounds": 1, "losses": MS_RSUPER} | more
+        sources = Sources([root, reported], cache=cache)
+        return train(sources, tmp_path / out, given, COARSE, Machine(CPU, workers), progress).weights
 
     with pytest.raises(KeyboardInterrupt):
-        run("killed", progress=kill)
+        run("killed", kill)
     messages = []
-    resumed = run("killed", progress=messages.append)
+    resumed = run("killed", messages.append)
     assert [message[:14] for message in messages] == ["coarse: readin", "coarse: step 6"]
     assert resumed.read_bytes() == run("straight").read_bytes()
     assert b"Doe" not in resumed.read_bytes()
@@ -71,15 +67,18 @@ def test_a_killed_run_resumes_to_the_same_weights(root, reported, tmp_path):
     assert [step for step, _ in drawn["loss/masks"]] == [2, 3, 4, 6]
     assert [(step, value > 0) for step, value in drawn["loss/count"]] == [(4, True), (6, True)]  # one mass, not two
     with pytest.raises(InputError, match="other settings"):
-        run("killed", replace(SHORT, seed=1))
+        run("killed", seed=1)
+    by_workers, alone = (load_weights(path).networks["coarse"] for path in (run("workers", workers=1), resumed))
+    torch.testing.assert_close(by_workers.state_dict(), alone.state_dict(), atol=2e-3, rtol=0)
 
 
 @pytest.mark.slow
-def test_reports_change_what_is_learnt_at_both_stages(root, reported, tmp_path):
-    (tmp_path / "reports.json").write_text(json.dumps({"John Doe": "A 15 mm mass that does not enhance."}))
-    recipe = replace(SHORT, steps=1, weights=BUNDLED, pseudo_labels=False)
-    without = load_weights(train([root], tmp_path / "without", recipe))
-    taught = load_weights(train([root, reported], tmp_path / "with", recipe, reports=tmp_path / "reports.json"))
+def test_reports_change_what_is_learnt_at_both_stages(root, reported, cache, tmp_path):
+    (tmp_path / "reports.json").write_text(json.dumps({"John Doe": "A 30 mm mass that does not enhance."}))
+    given = SHORT | {"steps": 2, "weights": BUNDLED, "rounds": 1}
+    without = load_weights(train(Sources([root], cache=cache), tmp_path / "without", given).weights)
+    sources = Sources([root, reported], tmp_path / "reports.json", cache=cache)
+    taught = load_weights(train(sources, tmp_path / "with", given).weights)
     assert not any(
         torch.equal(without.networks[stage].stem.conv.weight, taught.networks[stage].stem.conv.weight)
         for stage in Stage
@@ -88,8 +87,18 @@ def test_reports_change_what_is_learnt_at_both_stages(root, reported, tmp_path):
 
 @pytest.mark.slow
 def test_two_processes_train_one_network(root, reported, tmp_path):
-    arguments = ["train", root, reported, "--steps", "2", "--patch-voxels", "32", "--stage", "coarse"]
-    arguments += ["--weights", "bundled", "--device", "cpu", "-o"]
+    arguments = ["train", root, reported, "--steps", "2", "--patch-voxels", "32", "--stage", "coarse", "--rounds", "1"]
+    arguments += [
+        "--weights",
+        "bundled",
+        "--device",
+        "cpu",
+        "--loss",
+        "report=0.2",
+        "--cache",
+        tmp_path / "cache",
+        "-o",
+    ]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--standalone"]
     done = subprocess.run(
         [*torchrun, "--local-addr", "127.0.0.1", "-m", "btrsuper", *arguments, tmp_path / "two"],
@@ -108,15 +117,25 @@ def test_two_processes_train_one_network(root, reported, tmp_path):
 def test_studies_that_cannot_teach_are_refused(root, reported, tmp_path):
     (tmp_path / "reports.json").write_text(json.dumps({"someone else": TEXT}))
     with pytest.raises(InputError, match="No report in"):
-        train([root], tmp_path, reports=tmp_path / "reports.json")
+        train(Sources([root], tmp_path / "reports.json"), tmp_path, {})
     with pytest.raises(InputError, match="no study folder with a mask"):
-        train([reported], tmp_path)
+        train(Sources([reported]), tmp_path, {})
+    with pytest.raises(InputError, match="other widths"):
+        train(Sources([root]), tmp_path, {"weights": BUNDLED, "widths": (8, 16)})
+
+
+@pytest.mark.parametrize("text", ['{"drawn": "core"}', '{"weight": 0}', '{"wieght": 2}', "{"])
+def test_a_faulty_collection_file_is_named(tmp_path, text):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "collection.json").write_text(text)
+    with pytest.raises(InputError, match=r"collection\.json cannot be used"):
+        find_examples([tmp_path])
 
 
 @pytest.mark.parametrize("kept", [0, 0.001, 0.5, 0.999])
 def test_a_cut_checkpoint_is_named(root, tmp_path, capsys, kept):
     path = tmp_path / "coarse.checkpoint"
-    torch.save({"format": 1, "settings": {}, "step": 1, "states": [UNet().state_dict()]}, path)
+    torch.save({"format": 1, "settings": {}, "step": 1, "states": [UNet((8, 16)).state_dict()]}, path)
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     assert main(["train", str(root), "-o", str(tmp_path)]) == 2
     assert (
@@ -124,67 +143,62 @@ def test_a_cut_checkpoint_is_named(root, tmp_path, capsys, kept):
     )
     torch.save({"format": 99}, path)
     with pytest.raises(InputError, match="newer"):
-        train([root], tmp_path)
+        train(Sources([root]), tmp_path, {})
 
 
-def test_training_keeps_the_channels_and_thresholds_of_its_start(root, reported, tmp_path):
+def test_a_study_is_prepared_again_only_when_it_has_changed(root, cache, entries, synthetic, monkeypatch):
+    def prepare(*_):
+        raise LookupError
+
+    monkeypatch.setattr("btrsuper.training.shelf.examine", prepare)
+    assert stock(find_examples([root]), None, cache, Stage.FINE, print) == [entries[Stage.FINE]]
+    mask = synthetic / "synthetic_true_mask.nii.gz"
+    times = mask.stat().st_atime_ns, mask.stat().st_mtime_ns
+    os.utime(mask)
+    with pytest.raises(LookupError):
+        stock(find_examples([root]), None, cache, Stage.FINE, print)
+    os.utime(mask, ns=times)
+
+
+def test_training_keeps_the_channels_and_thresholds_of_its_start(root, cache, tmp_path):
     signature = Signature(inputs=("flair", "t1c"), labels=(4, 3, 0, 2, 1))
     start = Weights({stage: UNet((4, 8), signature) for stage in Stage}, Thresholds(whole=0.3))
     save_weights(start, {}, tmp_path / "start.safetensors")
-    recipe = replace(SHORT, steps=1, weights=tmp_path / "start.safetensors")
-    trained = load_weights(train([root, reported], tmp_path, recipe, [Stage.COARSE]))
+    given = SHORT | {"steps": 1, "weights": tmp_path / "start.safetensors"}
+    trained = load_weights(train(Sources([root], cache=cache), tmp_path, given, COARSE).weights)
     assert (trained.signature, trained.thresholds) == (signature, start.thresholds)
-
-    [example] = find_examples([root])
-    usual, own = (load_case(example, None, Stage.COARSE, one) for one in (STANDARD, signature))
-    assert np.array_equal(own.images.array, usual.images.array[[3, 1, 4]])
-    assert np.array_equal(own.shares.array[1:], usual.shares.array[[3, 0, 2, 1]]) and not own.shares.array[0].any()
+    assert torch.equal(trained.networks["fine"].head.bias, start.networks["fine"].head.bias)
+    assert not torch.equal(trained.networks["coarse"].head.bias, start.networks["coarse"].head.bias)
 
 
-def test_training_learns(root, tmp_path):
-    messages = []
-    train([root], tmp_path, Recipe(80, patch_voxels=32, checkpoint_every=20), [Stage.COARSE], progress=messages.append)
-    first, *_, last = (float(message.split("loss ")[1].split(",")[0]) for message in messages[1:])
-    assert last < 0.7 * first
+def test_training_learns(root, cache, tmp_path):
+    given = SMALL | {"steps": 80, "checkpoint_every": 20, "learning_rate": 0.02, "simulated": 0, "corrected": 0}
+    trained = train(Sources([root], validation=[root], cache=cache), tmp_path, given, COARSE)
+    scores = [value for _, value in curves(tmp_path)["held out/dice"]]
+    assert max(scores) > 0.6 and f"Dice {max(scores):.3f} on 1 held-out" in trained.summaries[Stage.COARSE]
 
 
-def test_starting_from_weights_keeps_the_stage_that_is_not_trained(root, tmp_path):
-    before, after = load_weights(), load_weights(train([root], tmp_path, replace(SHORT, weights=BUNDLED), [Stage.FINE]))
-    assert torch.equal(before.networks["coarse"].head.weight, after.networks["coarse"].head.weight)
-    assert 0 < (before.networks["fine"].head.weight - after.networks["fine"].head.weight).abs().max() < 0.05
+def test_fine_tuning_that_harms_says_so_and_keeps_the_start(root, cache, tmp_path, capsys):
+    arguments = ["train", root, "--validation", root, "--cache", cache, "-o", tmp_path, "--weights", "bundled"]
+    arguments += ["--stage", "coarse", "--steps", "3", "--patch-voxels", "32", "--learning-rate", "0.2", "-q"]
+    assert main(list(map(str, arguments))) == 0
+    assert "coarse: worse, so the starting weights are kept. Dice went from 0." in capsys.readouterr().out
+    kept, start = (load_weights(path).networks["coarse"] for path in (tmp_path / "weights.safetensors", BUNDLED))
+    torch.testing.assert_close(kept.state_dict(), start.state_dict(), atol=0, rtol=0)
 
 
-def test_labels_stay_on_their_tissue_under_every_augmentation(root, monkeypatch):
-    monkeypatch.setattr("btrsuper.training.augmentation.CHANCE", dict.fromkeys(CHANCE, 0.5))
-    case, rng = load_case(find_examples([root])[0], None, Stage.FINE), np.random.default_rng(0)
-    contrasts, dropped = [], 0
-    for _ in range(40):
-        images, target = random_patch(case, Stage.FINE, 32, rng)
-        assert images.isfinite().all() and images[:4].any() and target.min() > -1e-3
-        enhancing, edema = target[3] > 0.9, target[2] > 0.9
-        dropped += not images[:4].flatten(1).any(1).all()
-        if images[1].any() and min(enhancing.sum(), edema.sum()) > 100:
-            contrasts.append(images[1][enhancing].mean() - images[1][edema].mean())
-    assert len(contrasts) > 10 and min(contrasts) > 1 and dropped > 5
+def test_a_gain_is_called_one_only_when_it_is_clear():
+    before = [0.5, 0.6, 0.7, 0.8, 0.6, 0.7, 0.5, 0.6]
+    clear, mixed = [score + 0.1 for score in before], [0.7, 0.5, 0.8, 0.7, 0.7, 0.6, 0.6, 0.55]
+    assert History({0: before, 10: clear, 20: mixed}).summary().startswith("better, and step 10 is kept")
+    assert History({0: before, 20: mixed}).summary().startswith("no clear difference")
+    assert History().summary().startswith("no mask was held out")
 
 
-def test_thick_slices_blur_one_axis_only():
-    stripes = torch.arange(24.0).remainder(2).expand(24, 24, 24)
-    assert torch.allclose(thicken_slices(stripes, 2, 4), torch.tensor(0.5))
-    assert torch.allclose(thicken_slices(stripes, 0, 4), stripes)
-
-
-def test_the_loss_is_cross_entropy_plus_dice():
-    labels = torch.randint(4, (2, 12, 12, 12), generator=torch.manual_seed(0))
-    target = functional.one_hot(labels).movedim(-1, 1).float()
-    assert mask_loss(30 * target, target) == pytest.approx(0, abs=1e-4)
-    blank = torch.zeros_like(target)
-    assert mask_loss(blank, target) - functional.cross_entropy(blank, labels) == pytest.approx(0.5, abs=0.02)
-
-
-def test_unknown_voxels_teach_nothing():
-    labels = torch.randint(4, (1, 8, 8, 8), generator=torch.manual_seed(0))
-    target, logits = functional.one_hot(labels).movedim(-1, 1).float(), torch.zeros(1, 4, 8, 8, 8, requires_grad=True)
-    target[:, :, :4] = 0
-    mask_loss(logits, target).backward()
-    assert not logits.grad[:, :, :4].any() and logits.grad[:, :, 4:].all()
+def test_only_real_masks_are_held_out_and_their_order_does_not_matter(tmp_path):
+    examples = [Example(tmp_path / f"study {number}", None, None) for number in range(30)]
+    entries = [Entry(tmp_path, None, 1, number < 25, number < 5, False) for number in range(30)]
+    chosen = held_out(examples, entries, 0.2)
+    assert len(chosen) == 4 and chosen <= set(range(5, 25))
+    assert {29 - number for number in held_out(examples[::-1], entries[::-1], 0.2)} == chosen
+    assert not held_out(examples[:9], entries[:9], 0.2)

@@ -16,7 +16,9 @@ SLAB_VOXELS = 4_000_000  # larger images are worked through in slabs, which boun
 
 
 def as_tensor(array: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
-    return torch.from_numpy(np.ascontiguousarray(array)).to(device, torch.float32)
+    """CUDA takes its own copy before this returns, so there is no need to wait for the work ahead of it."""
+    tensor = torch.from_numpy(np.ascontiguousarray(array)).float()
+    return tensor.to(device, non_blocking=str(device).startswith("cuda"))
 
 
 def coordinates(grid: Grid, device: torch.device | str = "cpu") -> Tensor:

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from btrsuper.segmentation.hints import HINTS
 from btrsuper.segmentation.signature import STANDARD, Signature
 
-WIDTHS = (16, 32, 64, 96)
 LEAK = 0.01
 
 
@@ -51,16 +51,19 @@ class DecoderLevel(nn.Module):
 class UNet(nn.Module):
     """Logits of the signature's labels. Each side of the input is a multiple of `stride`."""
 
-    def __init__(self, widths: Sequence[int] = WIDTHS, signature: Signature = STANDARD) -> None:
+    def __init__(self, widths: Sequence[int], signature: Signature = STANDARD) -> None:
         super().__init__()
         self.widths, self.signature = tuple(widths), signature
         self.stride = 2 ** (len(widths) - 1)
-        self.stem = Convolution(len(signature.inputs) + 1, widths[0])
+        self.stem = Convolution(len(signature.inputs) + 1 + HINTS * signature.clicks, widths[0])
         self.encoder = nn.ModuleList(EncoderLevel(narrow, wide) for narrow, wide in pairwise(widths))
         self.decoder = nn.ModuleList(DecoderLevel(wide, narrow) for wide, narrow in pairwise(reversed(widths)))
         self.head = nn.Conv3d(widths[0], len(signature.labels), 1)
 
     def forward(self, images: Tensor) -> Tensor:
+        """Hints that are not given are 0."""
+        if missing := self.stem.conv.in_channels - images.shape[1]:
+            images = functional.pad(images, (0,) * 6 + (0, missing))
         skips = [self.stem(images.contiguous(memory_format=torch.channels_last_3d))]
         for level in self.encoder:
             skips.append(level(skips[-1]))
@@ -78,3 +81,11 @@ class UNet(nn.Module):
             if isinstance(block, Convolution) and isinstance(block.norm, nn.BatchNorm3d):
                 block.conv, block.norm = nn.utils.fuse_conv_bn_eval(block.conv, block.norm), nn.Identity()
         return self
+
+    def narrowed(self, signature: Signature) -> "UNet":
+        """The same network with fewer labels, or without clicks. The inputs are the same."""
+        state, other = self.state_dict(), UNet(self.widths, signature)
+        kept = self.signature.channels_of(signature.labels)
+        state["stem.conv.weight"] = state["stem.conv.weight"][:, : other.stem.conv.in_channels]
+        other.load_state_dict(state | {name: state[name][kept] for name in ("head.weight", "head.bias")})
+        return other

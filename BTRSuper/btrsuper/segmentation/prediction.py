@@ -1,12 +1,13 @@
 """Find the tumour at 2 mm, redraw its boxes at 1 mm, and put the labels on the study's own voxels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Protocol, Self
 
 import numpy as np
 import torch
 from scipy import ndimage
+from torch import Tensor
 
 from btrsuper.devices import network_dtype
 from btrsuper.imaging.resampling import antialiased, as_tensor, resample
@@ -60,7 +61,7 @@ class Predicting(Protocol):
 
     def fused(self) -> Self: ...
     def placed(self, device: torch.device, dtype: torch.dtype = ...) -> Self: ...
-    def __call__(self, images: torch.Tensor, /) -> torch.Tensor: ...
+    def __call__(self, images: Tensor, /) -> Tensor: ...
 
 
 class Pass:
@@ -75,12 +76,29 @@ class Pass:
     @torch.inference_mode()
     def __call__(self, low_mm: np.ndarray, high_mm: np.ndarray) -> Volume:
         """The box and its mirror image are averaged, so a mirrored head gets exactly the mirrored answer."""
-        padding_mm = (-(high_mm - low_mm).round() % (self.network.stride * self.spacing_mm)) / 2
-        grid = Grid.spanning(low_mm - padding_mm, high_mm + padding_mm, self.spacing_mm)
-        images = standardise(as_tensor(resample(self.source, grid).array, self.device), self.gain)
-        images = images[None].to(self.dtype, memory_format=torch.channels_last_3d)
+        grid = self._grid(low_mm, high_mm)
+        images = self._images(grid)[None].to(self.dtype, memory_format=torch.channels_last_3d)
         logits = self.network(images)[0].float() + self.network(images.flip(2))[0].flip(1)
-        labels = logits.mul_(0.5).contiguous().softmax(0)
+        return self._regions(logits.mul_(0.5), grid)
+
+    @torch.inference_mode()
+    def hinted(self, low_mm: np.ndarray, high_mm: np.ndarray, hints: Callable[[Grid], Tensor], mirror: bool) -> Volume:
+        """With the channels of `segmentation.hints`. There is time for only the box, or only its mirror image."""
+        grid = self._grid(low_mm, high_mm)
+        images = torch.cat([self._images(grid), hints(grid).to(self.device)])
+        images = (images.flip(1) if mirror else images)[None].to(self.dtype, memory_format=torch.channels_last_3d)
+        logits = self.network(images)[0].float()
+        return self._regions(logits.flip(1) if mirror else logits, grid)
+
+    def _grid(self, low_mm: np.ndarray, high_mm: np.ndarray) -> Grid:
+        padding_mm = (-(high_mm - low_mm).round() % (self.network.stride * self.spacing_mm)) / 2
+        return Grid.spanning(low_mm - padding_mm, high_mm + padding_mm, self.spacing_mm)
+
+    def _images(self, grid: Grid) -> Tensor:
+        return standardise(as_tensor(resample(self.source, grid).array, self.device), self.gain)
+
+    def _regions(self, logits: Tensor, grid: Grid) -> Volume:
+        labels = logits.contiguous().softmax(0)
         regions = torch.stack([labels[self.signature.channels_of(members)].sum(0) for members in self.regions.values()])
         return Volume(regions.cpu().numpy(), grid.affine)
 
@@ -97,16 +115,22 @@ def _candidates(found: np.ndarray, margin: int) -> list[Box]:
 
 def _decide(likely: Mapping[Region, np.ndarray], brain: np.ndarray, limit: Thresholds) -> dict[Tissue, np.ndarray]:
     """Masks, of which each paints over the ones before it."""
-    whole, core, enhancing = likely[Region.WHOLE], likely[Region.CORE], likely[Region.ENHANCING]
+    whole, core = likely[Region.WHOLE], likely[Region.CORE]
     tumour = _confident((whole > limit.whole) & brain, (whole >= limit.sure_whole) | (core >= limit.sure_core))
+    masks = divided(tumour, likely, limit)
+    if (cavity := likely.get(Region.CAVITY)) is not None:
+        masks[Tissue.CAVITY] = _confident((cavity > limit.cavity) & brain, cavity >= limit.sure_cavity)
+    return masks
+
+
+def divided(tumour: np.ndarray, likely: Mapping[Region, np.ndarray], limit: Thresholds) -> dict[Tissue, np.ndarray]:
+    """The tumour and its parts, of which each paints over the ones before it."""
+    core, enhancing = likely[Region.CORE], likely[Region.ENHANCING]
     as_core = (core > limit.core) | (core - enhancing > limit.solid)
     in_core = _confident(tumour & as_core, core >= limit.likely_core)
     # Judged within the core, so that a doubtful rim does not get a skin of label 1 around it.
     enhances = _confident(in_core & (enhancing > limit.enhancing * core), enhancing >= limit.likely_enhancing)
-    masks = {Tissue.EDEMA: tumour, Tissue.NECROSIS: in_core, Tissue.ENHANCING: enhances}
-    if (cavity := likely.get(Region.CAVITY)) is not None:
-        masks[Tissue.CAVITY] = _confident((cavity > limit.cavity) & brain, cavity >= limit.sure_cavity)
-    return masks
+    return {Tissue.EDEMA: tumour, Tissue.NECROSIS: in_core, Tissue.ENHANCING: enhances}
 
 
 def _confident(mask: np.ndarray, sure: np.ndarray) -> np.ndarray:

@@ -12,10 +12,14 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Signature(Record):
-    """The order of the input channels, which the brain mask follows, and of the output channels."""
+    """The order of the input channels, which the brain mask follows, and of the output channels.
+
+    With `clicks`, the channels of `segmentation.hints` come after the brain mask.
+    """
 
     inputs: tuple[Sequence, ...] = Field(min_length=1)
     labels: tuple[Tissue, ...]
+    clicks: bool = False
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -36,7 +40,8 @@ class Signature(Record):
 
 STANDARD = Signature(
     inputs=(Sequence.T1, Sequence.T1C, Sequence.T2, Sequence.FLAIR),
-    labels=(Tissue.BACKGROUND, Tissue.NECROSIS, Tissue.EDEMA, Tissue.ENHANCING),
+    labels=(Tissue.BACKGROUND, Tissue.NECROSIS, Tissue.EDEMA, Tissue.ENHANCING, Tissue.CAVITY),
+    clicks=True,
 )
 
 

@@ -70,6 +70,7 @@ def save_weights(weights: Weights, training: Mapping[str, object], path: Path) -
     header = Header(
         inputs=weights.signature.inputs,
         labels=weights.signature.labels,
+        clicks=weights.signature.clicks,
         widths={stage: network.widths for stage, network in weights.networks.items()},
         thresholds=weights.thresholds,
         digest=_digest(tensors),
@@ -88,7 +89,7 @@ def load_weights(path: Path = BUNDLED) -> Weights:
         check_tensors(tensors.values(), path)
         if header.digest not in (None, _digest(tensors)):
             raise InputError(f"{path} has changed since it was saved", "get the file again", Code.BAD_WEIGHTS)
-        signature = Signature(inputs=header.inputs, labels=header.labels)
+        signature = Signature(inputs=header.inputs, labels=header.labels, clicks=header.clicks)
         networks = {stage: UNet(header.widths[stage], signature) for stage in Stage}
         for stage, network in networks.items():
             network.load_state_dict({name: tensors[f"{stage}.{name}"] for name in network.state_dict()})

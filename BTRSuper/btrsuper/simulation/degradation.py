@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
+import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn import functional
@@ -17,9 +19,14 @@ Degradation = Callable[[Volume, np.random.Generator], np.ndarray]
 
 def thicken_slices(image: Tensor, axis: int, thickness: float) -> Tensor:
     """Average slabs of `thickness` voxels and interpolate back, as resampling a thick-slice scan does."""
-    moved = image.movedim(axis, -1)
-    slabs = functional.adaptive_avg_pool1d(moved, round(moved.shape[-1] / thickness))
-    return functional.interpolate(slabs, moved.shape[-1], mode="linear").movedim(-1, axis)
+    size = image.shape[axis]
+    return (image.movedim(axis, -1) @ _thickening(size, round(size / thickness), image.device)).movedim(-1, axis)
+
+
+@cache
+def _thickening(size: int, slabs: int, device: torch.device) -> Tensor:
+    averaged = functional.adaptive_avg_pool1d(torch.eye(size)[None], slabs)
+    return functional.interpolate(averaged, size, mode="linear")[0].to(device)
 
 
 def _thick(image: Volume, rng: np.random.Generator) -> np.ndarray:

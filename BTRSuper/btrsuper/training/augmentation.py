@@ -1,101 +1,112 @@
-"""Random patches that look like what hospitals scan: tilted, thick, shaded, badly stripped and incomplete."""
+"""A canvas as some other hospital might have scanned it: thick, shaded, badly stripped and incomplete."""
 
 import numpy as np
-from numpy.random import Generator
-from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
+import torch
 from torch import Tensor
-from torch.nn import functional
 
-from btrsuper.imaging.resampling import as_tensor, filter_axes, gaussian_filters, resample
-from btrsuper.imaging.volume import Grid
-from btrsuper.schema.terms import Sequence, Tissue
-from btrsuper.segmentation.inputs import BRAIN, Stage, standardise
+from btrsuper.schema.terms import Sequence
+from btrsuper.segmentation.inputs import standardise
 from btrsuper.simulation.degradation import thicken_slices
-from btrsuper.training.cases import Case
+from btrsuper.training.bounds import CORE, ENHANCING, MOST, WHOLE
+from btrsuper.training.cases import FLAIR, SEQUENCES, T1, T1C
+from btrsuper.training.scenes.canvas import THICK_MM, Canvas
 
-ON_TUMOUR = {Stage.COARSE: 0.5, Stage.FINE: 0.85}  # the share of patches centred near the tumour
-ROTATION_SD_DEGREES = 9
-SCALES = (0.75, 1.3)
-SLICE_THICKNESS_MM = (2.5, 6.5)
-CHANCE = {"thick": 0.15, "bias": 0.4, "contrast": 0.5, "noise": 0.2, "mask": 0.15, "drop": 0.3}
-SHORT_PROTOCOLS = ((Sequence.T1C, Sequence.FLAIR), (Sequence.T1C,))
+SLICE_THICKNESS_MM = (2.5, 7)
+CHANCE = {
+    "thick": 0.2,
+    "bias": 0.4,
+    "coil": 0.08,
+    "contrast": 0.6,
+    "noise": 0.2,
+    "blur": 0.1,
+    "moved": 0.1,
+    "mask": 0.15,
+    "drop": 0.33,
+}
+SHORT_PROTOCOLS = ((T1C, FLAIR), (T1C,), (T1C,), (T1, T1C, FLAIR), (FLAIR,))
 
 
-def random_patch(case: Case, stage: Stage, size: int, rng: Generator) -> tuple[Tensor, Tensor]:
-    """The network's input, and each voxel's share of the labels; they sum to less than 1 where it is unknown."""
-    assert case.shares is not None
-    grid = random_grid(case, stage, size, rng)
-    images, shares = degraded(case, grid, stage, rng), as_tensor(resample(case.shares, grid).array)
-    shares *= images[BRAIN] > 0  # what a bad brain mask has shaved off cannot be found
-    shares[case.signature.labels.index(Tissue.BACKGROUND)] = 1 - shares.sum(0)
-    return images, shares
-
-
-def degraded(case: Case, grid: Grid, stage: Stage, rng: Generator) -> Tensor:
-    """The network's input on a grid, as some other scanner and protocol might have given it."""
-    patch, gain = as_tensor(resample(case.images, grid).array), case.gain.copy()
+def degrade(canvas: Canvas, inputs: tuple[Sequence, ...], complete: bool = False) -> None:
+    """No sequence is left out if `complete`, and never all of the network's `inputs`."""
+    rng = canvas.rng
     happens = {name: rng.random() < chance for name, chance in CHANCE.items()}
+    if happens["moved"]:
+        channel = int(rng.integers(len(SEQUENCES)))
+        steps = np.rint(rng.normal(0, 1.2, 3) / canvas.spacing_mm).astype(int).tolist()
+        canvas.images[channel] = canvas.images[channel].roll(steps, (0, 1, 2)) * canvas.brain
     if happens["mask"]:
-        patch = spoil_brain_mask(patch, stage.spacing_mm, rng)
-    for channel in range(len(gain)):
-        image = patch[channel]
-        if happens["bias"]:
-            image *= smooth_noise(grid.shape, 3, rng).mul(0.08).exp()
-        if happens["contrast"]:
-            gamma = np.exp(rng.normal(0, 0.2))
-            image.clamp_(min=0).pow_(gamma)
-            image += rng.normal(0, 0.12) / max(gain[channel], 1) * patch[BRAIN]
-            gain[channel] *= np.exp(rng.normal(0, 0.12)) / gamma
-        if happens["noise"]:
-            image += as_tensor(rng.standard_normal(image.shape, np.float32)) * patch[BRAIN] * rng.uniform(0, 0.05)
-        if happens["thick"] and rng.random() < 0.75:
-            axis = rng.choice(3, p=(0.15, 0.15, 0.7))
-            image[:] = thicken_slices(image, axis, rng.uniform(*SLICE_THICKNESS_MM) / stage.spacing_mm)
-    if happens["drop"] and not case.complete:
-        gain = drop_sequences(gain, case.signature.inputs, rng)
-    return standardise(patch, gain)
+        _spoil_brain_mask(canvas)
+    if happens["bias"]:
+        canvas.images = canvas.images * (rng.uniform(0.02, 0.08) * canvas.noise(70, 4)).exp()
+    if happens["coil"]:
+        _shade(canvas)
+    if happens["contrast"]:
+        _change_contrast(canvas)
+    if happens["noise"]:
+        grain = canvas.noise(rng.uniform(0.5, 2), 4) * canvas.each(rng.uniform(0, 0.07, 4))
+        canvas.images = canvas.images + grain * canvas.brain
+    if happens["blur"]:
+        canvas.images = canvas.blurred(_filled(canvas), rng.uniform(0.5, 1.1)) * canvas.brain
+    if happens["thick"] and canvas.case.head.slice_mm < THICK_MM:
+        _thicken(canvas)
+    canvas.gain = canvas.gain * [name in inputs for name in SEQUENCES]
+    if happens["drop"] and not complete:
+        _drop_sequences(canvas)
+    if not canvas.gain[T1C]:  # then the parts of a tumour are not reported, and guessing them would only be noise
+        canvas.bounds[CORE : ENHANCING + 1] = 0
+        canvas.bounds[MOST + CORE : MOST + ENHANCING + 1] = canvas.bounds[MOST + WHOLE]
 
 
-def random_grid(case: Case, stage: Stage, size: int, rng: Generator) -> Grid:
-    """A cube in the head frame: turned, scaled, and mirrored half of the time."""
-    half_mm = size * stage.spacing_mm / 2
-    if case.region_points_mm and rng.random() < ON_TUMOUR[stage]:
-        region = case.region_points_mm[rng.integers(len(case.region_points_mm))]
-        centre = rng.choice(region) + rng.uniform(-0.5, 0.5, 3) * half_mm
-    else:
-        centre = rng.choice(case.brain_points_mm)
-    if stage is Stage.COARSE:
-        centre = 0.65 * centre + 0.35 * case.brain_points_mm.mean(axis=0)  # so that little of it is empty space
-    scales = np.exp(rng.uniform(*np.log(SCALES)) + rng.normal(0, 0.04, 3)) * [rng.choice([-1, 1]), 1, 1]
-    placement = np.eye(4)
-    placement[:3, :3] = Rotation.from_rotvec(np.radians(rng.normal(0, ROTATION_SD_DEGREES, 3))).as_matrix() * scales
-    placement[:3, 3] = centre
-    return Grid.spanning([-half_mm] * 3, [half_mm] * 3, stage.spacing_mm).moved(placement)
+def network_input(canvas: Canvas, inputs: tuple[Sequence, ...]) -> Tensor:
+    order = [SEQUENCES.index(name) for name in inputs]
+    return standardise(torch.stack([*(canvas.images[channel] for channel in order), canvas.brain]), canvas.gain[order])
 
 
-def smooth_noise(shape: tuple[int, ...], knots: ArrayLike, rng: Generator) -> Tensor:
-    noise = as_tensor(rng.standard_normal((1, 1, *np.broadcast_to(knots, 3))))
-    return functional.interpolate(noise, shape, mode="trilinear", align_corners=True)[0, 0]
+def _shade(canvas: Canvas) -> None:
+    """What is left of a coil's shading after its correction: a bright rim, or one bright side."""
+    rng = canvas.rng
+    middle = canvas.case.head.points_mm.mean(axis=0) + rng.normal(0, 20, 3)
+    typical = np.mean(np.square(canvas.case.head.points_mm - middle).sum(axis=1))
+    reach = canvas.distance_mm(middle).square() / typical - 1
+    canvas.images = canvas.images * (canvas.each(rng.uniform(-0.15, 0.4) * rng.uniform(0.6, 1, 4)) * reach).exp()
 
 
-def spoil_brain_mask(patch: Tensor, spacing_mm: float, rng: Generator) -> Tensor:
+def _change_contrast(canvas: Canvas) -> None:
+    gamma = np.exp(canvas.rng.normal(0, 0.22, 4))
+    offset = canvas.rng.normal(0, 0.12, 4) / canvas.gain.clip(min=1)
+    canvas.images = (_filled(canvas).clamp(min=0) ** canvas.each(gamma) + canvas.each(offset)) * canvas.brain
+    canvas.gain = canvas.gain * np.exp(canvas.rng.normal(0, 0.13, 4)) / gamma
+
+
+def _thicken(canvas: Canvas) -> None:
+    rng, images = canvas.rng, _filled(canvas)
+    usual = int(rng.choice(3, p=(0.1, 0.1, 0.8)))
+    for channel in np.flatnonzero(rng.random(len(images)) < 0.85):
+        axis = usual if rng.random() < 0.8 else int(rng.integers(3))
+        images[channel] = thicken_slices(images[channel], axis, rng.uniform(*SLICE_THICKNESS_MM) / canvas.spacing_mm)
+    canvas.images = images * canvas.brain
+
+
+def _filled(canvas: Canvas) -> Tensor:
+    """The images as if the voxels on the brain's edge were whole, and with an average signal around it."""
+    return canvas.images + (1 - canvas.brain)
+
+
+def _spoil_brain_mask(canvas: Canvas) -> None:
     """Shave the brain in some places and leave a rind of dura and scalp in others."""
-    shape, brain = patch.shape[1:], patch[BRAIN]
-    depth = filter_axes(brain, gaussian_filters(brain.shape, 3 / spacing_mm))
-    kept = (depth > (rng.uniform(0.2, 0.6) + 0.25 * smooth_noise(shape, 5, rng)).clamp(0.05, 0.85)).float()
-    rind = kept * (1 - brain)
-    spoiled = patch * kept
-    for channel in range(len(patch) - 1):
-        spoiled[channel] += rind * (rng.uniform(0.2, 1.4) + 0.5 * smooth_noise(shape, max(shape) // 4, rng)).clamp(
-            min=0
-        )
-    spoiled[BRAIN] = kept
-    return spoiled
+    rng = canvas.rng
+    level = (rng.uniform(0.2, 0.6) + 0.15 * canvas.noise(25)[0]).clamp(0.05, 0.85)
+    kept = (canvas.blurred(canvas.brain, 3) > level).float()
+    rind = (canvas.each(rng.uniform(0.2, 1.4, 4)) + 0.3 * canvas.noise(5, 4)).clamp(min=0)
+    canvas.images = kept * (canvas.images + (1 - canvas.brain) * rind)
+    canvas.brain, canvas.bounds = kept, canvas.bounds * kept  # what has been shaved off cannot be found
 
 
-def drop_sequences(gain: np.ndarray, inputs: tuple[Sequence, ...], rng: Generator) -> np.ndarray:
+def _drop_sequences(canvas: Canvas) -> None:
     """Keep one of the commonest short protocols, or a random subset; never nothing."""
-    subsets = [[name in protocol for name in inputs] for protocol in SHORT_PROTOCOLS]
-    kept = gain * rng.choice(np.array([*subsets, rng.random(len(inputs)) < 0.6]))
-    return kept if kept.any() else gain
+    rng = canvas.rng
+    protocol = SHORT_PROTOCOLS[rng.integers(len(SHORT_PROTOCOLS))]
+    kept = np.isin(range(len(SEQUENCES)), protocol) if rng.random() < 0.65 else rng.random(len(SEQUENCES)) < 0.5
+    kept[list(canvas.needed)] = True
+    if (canvas.gain * kept).any():
+        canvas.gain = canvas.gain * kept

@@ -1,132 +1,121 @@
-"""Studies with a mask, a report, both or neither, held in memory for training."""
+"""A study as training holds it: in the head frame, at one stage's resolution."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
 
-from btrsuper.errors import InputError
-from btrsuper.formats.labels import LabelMap
-from btrsuper.formats.recognition import MASK, find_image
-from btrsuper.formats.study import find_sequences, read_study
-from btrsuper.imaging.resampling import antialiased, resample_labels
-from btrsuper.imaging.volume import Volume
-from btrsuper.preparation.head import Head
-from btrsuper.schema.terms import Tissue
-from btrsuper.segmentation.inputs import Channels, Stage
-from btrsuper.segmentation.outcome import predicted_regions
-from btrsuper.segmentation.signature import STANDARD, Signature
-from btrsuper.training.compartments import depth_below_dura
-from btrsuper.workflow.examination import Examination
+from btrsuper.anatomy.atlas import Layer, look_up
+from btrsuper.imaging.resampling import antialiased, resample
+from btrsuper.imaging.volume import Grid, Volume, bounding_box, transform
+from btrsuper.schema.terms import Sequence
+from btrsuper.segmentation.inputs import BRAIN, Channels, Stage
+from btrsuper.training.bounds import CAVITY, MOST, WHOLE
+from btrsuper.training.fields import Field
 
-if TYPE_CHECKING:
-    from btrsuper.language.parsing import Cues
-
-REPORT = "report.txt"
-CENTRES_PER_REGION = 2000
-UNKNOWN = 255  # a label for voxels that teach nothing
+SEQUENCES = (Sequence.T1, Sequence.T1C, Sequence.T2, Sequence.FLAIR)  # the order of a case's channels
+T1, T1C, T2, FLAIR = range(len(SEQUENCES))
+POINTS_PER_REGION = 4000
+MOST_LEFT_OVER_ML = 1.5  # of tumour in a hemisphere that counts as sound
+MARGIN_VOXELS = 4
 
 
-@dataclass(frozen=True)
-class Example:
-    """A study folder, and what there is to learn from."""
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """What is known of a head besides its images."""
 
-    folder: Path
-    mask: Path | None
-    cues: "Cues | None"
-
-
-@dataclass(frozen=True)
-class Case:
-    """A study in the head frame, at a stage's resolution.
-
-    `images` are the signature's inputs. `shares` is each voxel's share of the signature's labels, with UNKNOWN in the
-    background's place, and None without a mask. A cavity is background to a network that has no label for it.
-    Patches are centred on the points. `complete` means that no patch may leave a sequence out.
-    """
-
-    images: Volume
-    gain: np.ndarray
-    depth_mm: Volume
-    brain_points_mm: np.ndarray
+    depth_mm: Field  # below the dura
+    swelling: Field  # three channels that lead into the lateral ventricles, then how freely the brain can move
+    points_mm: np.ndarray  # spread over the brain, outside the ventricles
+    point_depths_mm: np.ndarray
+    fluid: np.ndarray  # the ventricles' signal in each sequence
+    slice_mm: float  # of the thickest scan
+    stacks: np.ndarray  # for each sequence: four numbers that take a point to its slice, and how many slices there are
+    head_to_template: np.ndarray
     synthetic: bool
-    cues: "Cues | None" = None
-    shares: Volume | None = None
-    region_points_mm: tuple[np.ndarray, ...] = ()
-    complete: bool = False
-    signature: Signature = STANDARD
 
     @property
-    def bounds_mm(self) -> tuple[np.ndarray, np.ndarray]:
+    def box_mm(self) -> tuple[np.ndarray, np.ndarray]:
         """Opposite corners of the brain's box."""
-        points = self.depth_mm.points_mm()
-        return points.min(axis=0).round() - 1, points.max(axis=0).round() + 1
+        return self.points_mm.min(axis=0).round() - 5, self.points_mm.max(axis=0).round() + 5
 
-    def labelled(self, labels: Volume, stage: Stage) -> "Case":
-        around = labels.tight(8) if labels.array.any() else labels.cropped((slice(0, 8),) * 3)
-        order = [UNKNOWN if label is Tissue.BACKGROUND else label for label in self.signature.labels]
-        shares = around.with_array(np.stack([around.array == label for label in order]))
-        shares = antialiased(shares, stage.spacing_mm)
-        members = predicted_regions(self.signature.scheme).values()
-        regions = [around.with_array(np.isin(around.array, own)) for own in members]
-        points = tuple(_spread(region) for region in regions if region.array.any())
-        return replace(self, shares=shares.with_array(shares.array.astype(np.float16)), region_points_mm=points)
+    def locations_at(self, points_mm: np.ndarray) -> np.ndarray:
+        """Each point's Location by its place in that enum, as the affine alignment has it."""
+        return look_up(Layer.LOCATIONS, transform(self.head_to_template, points_mm)).astype(int) - 1
 
 
-def find_examples(roots: Iterable[Path], cues: "Mapping[str, Cues] | None" = None) -> list[Example]:
-    """Every folder directly under the roots. Its report is the one that `cues` has under its name, or its REPORT."""
-    examples = []
-    for root in roots:
-        folders = sorted(path for path in root.glob("*") if path.is_dir() and not path.name.startswith("."))
-        if not folders:
-            raise InputError(f"{root} has no study folder; put each study, with its mask or report, in a folder.")
-        for folder in folders:
-            own = (cues or {}).get(folder.name)
-            if own is None and (folder / REPORT).is_file():
-                from btrsuper.language.parsing import read_cues
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """`bounds` are those of `training.bounds`, and `points_mm` lie in each of its regions.
 
-                [own] = read_cues(folder / REPORT).values()
-            examples.append(Example(folder, find_image(folder, MASK), own))
-    names = Counter(example.folder.name for example in examples)
-    if repeated := [name for name in cues or {} if names[name] > 1]:
-        raise InputError(f"Two studies are named {repeated[0]}, so its report could be either's; rename one.")
-    return examples
+    `sound_side` is the sign of x in a hemisphere that is known to be nearly free of tumour, or 0. That hemisphere
+    alone would have the mean signal `sound_mean`, and the gain `sound_gain`.
+    """
 
+    bounds: Field
+    points_mm: tuple[np.ndarray, ...]
+    complete: bool  # every voxel is known
+    sound_side: int
+    sound_mean: np.ndarray
+    sound_gain: np.ndarray
 
-def read_example(example: Example, labels: LabelMap | None) -> tuple[Head, np.ndarray, bool]:
-    """The head, its Tissue labels (all 0 without a mask), and whether it is synthetic."""
-    study = read_study(find_sequences(example.folder), example.mask, labels)
-    examination = Examination(study, device="cpu")
-    grid = examination.head.brain.grid
-    tissue = resample_labels(examination.segmentation, grid).array if study.mask else np.zeros(grid.shape, np.uint8)
-    return examination.head, tissue, study.reference.synthetic
-
-
-def load_case(example: Example, labels: LabelMap | None, stage: Stage, signature: Signature = STANDARD) -> Case:
-    return as_case(example, *read_example(example, labels), stage, signature)
+    @classmethod
+    def of(cls, bounds: Volume, images: Field, gain: np.ndarray, stage: Stage) -> "Truth":
+        possible = (bounds.array[MOST + WHOLE] > 0) | (bounds.array[MOST + CAVITY] > 0)
+        bounds = bounds.cropped(bounding_box(possible, MARGIN_VOXELS) if possible.any() else (slice(0, 4),) * 3)
+        least, most = bounds.array[:MOST], bounds.array[MOST:]
+        rightward = bounds.with_array(most[WHOLE] + most[CAVITY] > 0).points_mm()[:, 0]
+        fewest, side = min((np.count_nonzero(side * rightward > -1), side) for side in (-1, 1))
+        return cls(
+            Field.of_shares(antialiased(bounds, stage.spacing_mm)),
+            tuple(spread(bounds.with_array(region > 0.5)) for region in least),
+            np.array_equal(least, most),
+            side if fewest * bounds.grid.voxel_ml <= MOST_LEFT_OVER_ML else 0,
+            *_of_half(images, gain, side),
+        )
 
 
-def as_case(
-    example: Example, head: Head, tissue: np.ndarray, synthetic: bool, stage: Stage, signature: Signature = STANDARD
-) -> Case:
-    channels = Channels.of(head, signature.inputs)
-    images = antialiased(channels.volume, stage.spacing_mm)
-    depth = depth_below_dura(head.brain, head.alignment.head_to_template)
-    case = Case(
-        images.with_array(images.array.astype(np.float16)),
-        channels.gain,
-        depth,
-        _spread(depth),
-        synthetic,
-        example.cues,
-        signature=signature,
-    )
-    return case.labelled(head.brain.with_array(tissue), stage) if example.mask else case
+@dataclass(frozen=True, eq=False)
+class Case:
+    """`images` are the SEQUENCES over their means, and the brain mask. `gain` is as in `Channels`."""
+
+    images: Field
+    gain: np.ndarray
+    head: Surroundings
+    truth: Truth | None = None
+
+    @classmethod
+    def of(cls, channels: Channels, head: Surroundings, bounds: Volume | None, stage: Stage) -> "Case":
+        case = cls(Field.of(antialiased(channels.volume, stage.spacing_mm)), channels.gain, head)
+        return case.labelled(bounds, stage) if bounds else case
+
+    def labelled(self, bounds: Volume, stage: Stage) -> "Case":
+        return replace(self, truth=Truth.of(bounds, self.images, self.gain, stage))
+
+    def to(self, device: torch.device) -> "Case":
+        head = replace(self.head, depth_mm=self.head.depth_mm.to(device), swelling=self.head.swelling.to(device))
+        truth = self.truth and replace(self.truth, bounds=self.truth.bounds.to(device))
+        return Case(self.images.to(device), self.gain, head, truth)
+
+    def channels(self, inputs: tuple[Sequence, ...]) -> Channels:
+        """As prediction takes them."""
+        order = [SEQUENCES.index(name) for name in inputs]
+        return Channels(Field(self.images.values[[*order, BRAIN]], self.images.affine).volume, self.gain[order])
+
+    def depth_on(self, grid: Grid) -> np.ndarray:
+        return resample(self.head.depth_mm.volume, grid).array[0]
 
 
-def _spread(region: Volume) -> np.ndarray:
+def spread(region: Volume) -> np.ndarray:
+    """Some of a region's points, from all over it."""
     points = region.points_mm()
-    return points[:: len(points) // CENTRES_PER_REGION + 1].copy()
+    return points[:: len(points) // POINTS_PER_REGION + 1].copy()
+
+
+def _of_half(images: Field, gain: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """A hemisphere's mean signal, and its gain. Both are relative to the whole brain's as this stage shows it."""
+    values = images.values[:, ::2, ::2, ::2].float().cpu().numpy()
+    inside = values[BRAIN] > 0.99
+    signal, half = values[:BRAIN, inside], side * images.grid.to_mm(2 * np.argwhere(inside))[:, 0] > 0
+    mean = np.where(gain > 0, signal[:, half].mean(axis=1) / signal.mean(axis=1).clip(min=1e-6), 1)
+    return mean, gain * mean * signal.std(axis=1) / signal[:, half].std(axis=1).clip(min=1e-6)

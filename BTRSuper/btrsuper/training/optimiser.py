@@ -45,5 +45,5 @@ def orthogonalise(wide: Tensor) -> Tensor:
     wide = (wide / wide.norm().clamp(min=1e-12)).to(network_dtype(wide.device))
     for _ in range(ITERATIONS):
         gram = wide @ wide.T
-        wide = linear * wide + (cubic * gram + quintic * gram @ gram) @ wide
+        wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), wide, beta=linear)
     return wide

@@ -1,87 +1,102 @@
-"""A network's own segmentation of a study without a mask, corrected by the study's report, to be learnt from."""
+"""Labels for a study without a mask, from the network's own segmentation and the study's report.
+
+`found` has the probabilities of the network's regions, and labels are the bounds of `training.bounds`.
+"""
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
-from btrsuper.imaging.resampling import resample
+from btrsuper.imaging.resampling import coordinates, resample
 from btrsuper.imaging.shapes import NEIGHBOURS_26
 from btrsuper.imaging.volume import Volume
 from btrsuper.language.parsing import Cues
-from btrsuper.schema.terms import CORE, Tissue
-from btrsuper.segmentation.outcome import TUMOUR_REGIONS
-from btrsuper.training.cases import UNKNOWN
-from btrsuper.training.pieces import extents_mm, find_pieces
-from btrsuper.training.report_losses import misplaced, size_errors
-from btrsuper.training.views import on_side
+from btrsuper.segmentation.inputs import BRAIN
+from btrsuper.training.bounds import CAVITY, CORE, ENHANCING, MOST, WHOLE
+from btrsuper.training.candidates import candidates
+from btrsuper.training.cases import FLAIR, T1C, T2, Case
+from btrsuper.training.report_losses import misplaced
 
-THRESHOLDS = (0.5, 0.35, 0.65, 0.2, 0.8, 0.1, 0.9, 0.05, 0.97)  # the first that fits the reported size is taken
-WORST_SIZE_ERROR = 0.25
 SURE_ENOUGH = 0.8  # a cue less certain than this corrects nothing
+IN_LESION, NEAR_LESION = 0.6, 0.3  # a voxel between these chances of lying in the reported lesion is unknown
+# Log-likelihoods of the report, for the outline that suits it best
+POOR_FIT, HOPELESS_FIT = -3.0, -9.0
 
 
-def pseudo_label(regions: Volume, depth_mm: Volume, cues: Cues | None, sized: str) -> Volume | None:
-    """Labels from the probabilities of the TUMOUR_REGIONS, or None if they cannot be squared with the report."""
-    cues, depth = cues or Cues(), resample(depth_mm, regions.grid).array
-    probabilities = dict(zip(map(str, TUMOUR_REGIONS), regions.array * (depth > 0), strict=True))
-    stated = {name: there for name, there in cues.present.items() if cues.certainty.get(name, 1) >= SURE_ENOUGH}
-    if stated.get("lesion") is False:
-        return regions.with_array(np.zeros(depth.shape, np.uint8))
-
-    masks = {name: probability > 0.5 for name, probability in probabilities.items()}
-    largest = find_pieces(masks["whole"], regions.grid.voxel_ml)[0] == 1
-    if largest.any() and not largest[on_side(regions.grid, cues.side)].any():
-        return None  # one of the two has the wrong side, and reports often do
-    if cues.largest_size_mm:
-        fitted = _fitted(regions.with_array(probabilities[sized]), cues)
-        if fitted is None:
-            return None
-        masks[sized] = fitted
-    whole = masks["whole"] | masks["core"] if sized == "core" else masks["whole"]
-    core = masks["core"] & whole
-    labels = np.select([masks["enhancing"] & core, core, whole], [Tissue.ENHANCING, Tissue.NECROSIS, Tissue.EDEMA])
-
-    if cues.compartment and cues.certainty.get("compartment", 1) >= SURE_ENOUGH:
-        labels[misplaced(core, depth, cues)] = 0
-    if cues.min_count or stated:
-        reported = _reported(regions.with_array(labels > 0), cues)
-        if not reported.any():
-            return None
-        labels[(labels > 0) & ~reported] = UNKNOWN  # the report neither confirms nor denies the rest
-    _mend_parts(labels, stated)
-    return regions.with_array(labels.astype(np.uint8))
+def is_normal(cues: Cues) -> bool:
+    return _stated(cues).get("lesion") is False
 
 
-def _reported(tumour: Volume, cues: Cues) -> np.ndarray:
-    """As many of the largest pieces on the reported side as the report counts."""
-    pieces, count = find_pieces(tumour.array, tumour.grid.voxel_ml)
-    there = np.bincount(pieces[tumour.array & on_side(tumour.grid, cues.side)], minlength=count + 1)[1:]
-    return np.isin(pieces, 1 + np.flatnonzero(there)[: max(cues.min_count, 1)])
+def without_lesion(case: Case) -> Volume:
+    return Volume(np.zeros((2 * MOST, 4, 4, 4), bool), case.images.affine)
 
 
-def _fitted(probability: Volume, cues: Cues) -> np.ndarray | None:
-    """The mask at 0.5, with its largest lesion redrawn at the threshold that best gives the reported size."""
-    assert cues.largest_size_mm
-    largest, fits = cues.model_copy(update={"min_count": 1}), []
-    for threshold in THRESHOLDS:
-        lesion = probability.with_array(_reported(probability.with_array(probability.array > threshold), largest))
-        if lesion.array.any():
-            errors = size_errors(extents_mm(lesion), cues.largest_size_mm, probability.grid.spacing_mm.max())
-            fits.append((np.mean([abs(error) for *_, error in errors]), lesion.array))
-            if not fits[-1][0]:
-                break
-    if not fits or (best := min(fits, key=lambda fit: fit[0]))[0] > WORST_SIZE_ERROR:
+def own_labels(found: Volume) -> Volume:
+    regions = np.pad(found.array > 0.5, [(0, MOST - len(found.array)), (0, 0), (0, 0), (0, 0)])
+    return found.with_array(np.concatenate([regions, regions]))
+
+
+def label_from_report(found: Volume, case: Case, cues: Cues, sized: str) -> Volume | None:
+    """None if nothing in the scan can be squared with the report. `sized` is the region that its sizes measure.
+
+    Every outline that the lesion might have is weighed by how well it gives the reported size, side, lobes and slice.
+    """
+    if not cues.min_count:
         return None
-    pieces, _ = ndimage.label(probability.array > 0.5, NEIGHBOURS_26)
-    return best[1] | (pieces > 0) & ~np.isin(pieces, pieces[best[1]])
+    region, images = WHOLE if sized == "whole" else CORE, resample(case.images.volume, found.grid).array
+    brain = images[BRAIN] > 0.5
+    channel = next((each for each in ((FLAIR, T2) if region == WHOLE else (T1C,)) if case.gain[each]), None)
+    signal = brain * 0.0 if channel is None else (images[channel] - images[BRAIN]) * case.gain[channel]
+    outlines = list(candidates(found.with_array(found.array[region].clip(min=1e-6) * brain), signal, case.head, cues))
+    if not outlines or (best_fit := max(outline.fit for outline in outlines)) < HOPELESS_FIT:
+        return None
+    chance = np.zeros(brain.shape, np.float32)
+    for outline, weight in zip(outlines, special.softmax([each.fit + each.prior for each in outlines]), strict=True):
+        chance[outline.box] += weight * outline.mask
+    lesion, near = chance > IN_LESION, chance > NEAR_LESION
+    if not lesion.any():
+        return None
+    if best_fit < POOR_FIT and cues.largest_size_mm:  # the rest of it may be anywhere that the size allows
+        middle = found.with_array(lesion).points_mm().mean(axis=0)
+        near |= np.linalg.norm(coordinates(found.grid).numpy() - middle, axis=-1) < 0.6 * max(cues.largest_size_mm)
+
+    bounds = own_labels(found).array & brain
+    least, most = bounds[:MOST], bounds[MOST:]
+    # A report neither confirms nor denies a lesion that it leaves out, nor a cavity.
+    most[region] = near | _apart(most[region], lesion)
+    least[region], least[CAVITY] = lesion, False
+    if region == CORE:
+        least[WHOLE] = lesion | (least[WHOLE] & ~_apart(least[WHOLE], lesion))
+        most[WHOLE] |= most[CORE]
+    _mend_parts(least, most, _stated(cues))
+    if cues.compartment and cues.certainty.get("compartment", 1) >= SURE_ENOUGH:
+        bounds[[CORE, ENHANCING, MOST + CORE, MOST + ENHANCING]] &= ~misplaced(
+            most[CORE], case.depth_on(found.grid), cues
+        )
+    for outer, inner in ((WHOLE, CORE), (CORE, ENHANCING)):
+        least[inner] &= least[outer]
+        most[inner] &= most[outer]
+    return found.with_array(bounds)
 
 
-def _mend_parts(labels: np.ndarray, stated: dict[str, bool]) -> None:
-    """A part that is denied takes the only other label it can; where a stated one is missing, labels are unknown."""
+def _stated(cues: Cues) -> dict[str, bool]:
+    return {name: there for name, there in cues.present.items() if cues.certainty.get(name, 1) >= SURE_ENOUGH}
+
+
+def _apart(mask: np.ndarray, lesion: np.ndarray) -> np.ndarray:
+    """The pieces that do not touch the lesion."""
+    pieces, _ = ndimage.label(mask, NEIGHBOURS_26)
+    return mask & ~np.isin(pieces, np.unique(pieces[lesion]))
+
+
+def _mend_parts(least: np.ndarray, most: np.ndarray, stated: dict[str, bool]) -> None:
+    """A part that is denied goes. One that is stated and was not found may be anywhere in the lesion."""
     if stated.get("enhancing") is False:
-        labels[labels == Tissue.ENHANCING] = Tissue.NECROSIS
+        least[ENHANCING] = most[ENHANCING] = False
+    elif stated.get("enhancing") and not least[ENHANCING].any():
+        most[CORE] = most[ENHANCING] = most[WHOLE]
     elif stated.get("enhancing") and stated.get("necrosis") is False:
-        labels[labels == Tissue.NECROSIS] = Tissue.ENHANCING
+        most[ENHANCING] = most[CORE]
+    if stated.get("necrosis") and not least[CORE].any():
+        most[CORE] = most[WHOLE]
     if stated.get("edema") is False:
-        labels[labels == Tissue.EDEMA] = UNKNOWN
-    if (stated.get("enhancing") or stated.get("necrosis")) and not np.isin(labels, CORE).any():
-        labels[labels > 0] = UNKNOWN
+        most[CORE] |= least[WHOLE]

@@ -1,102 +1,170 @@
 """One stage's training. A step's randomness comes from the seed and its number, so resuming changes nothing."""
 
-import hashlib
-import json
 import math
-import pickle
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
-from btrsuper.errors import Code, InputError
-from btrsuper.files import staged
-from btrsuper.schema.migrations import Step, migrated, newest_format
-from btrsuper.segmentation.digest import weight_files
+from btrsuper.errors import InputError
 from btrsuper.segmentation.inputs import Stage
-from btrsuper.segmentation.network import UNet
-from btrsuper.segmentation.nnunet import is_nnunet
-from btrsuper.segmentation.soundness import check_tensors
-from btrsuper.segmentation.weights import load_weights
 from btrsuper.training import team
-from btrsuper.training.cases import Case, Example
+from btrsuper.training.checkpoints import Checkpoint
 from btrsuper.training.fine_tuning import FineTuned
-from btrsuper.training.lessons import Lessons, Network
+from btrsuper.training.lessons import Lessons, Network, logits_of
+from btrsuper.training.losses import MaskLoss
 from btrsuper.training.optimiser import optimisers
+from btrsuper.training.patches import Patches
 from btrsuper.training.recipe import Loss, Recipe
+from btrsuper.training.scenes.specimens import Specimens
+from btrsuper.training.shelf import Entry, Shelf
+from btrsuper.training.validation import History, score
+from btrsuper.training.views import Framed
 
-MIGRATIONS: tuple[Step, ...] = ()  # of checkpoints
-CURVES = "curves"
-DEFAULT_STEPS = {Stage.COARSE: 4000, Stage.FINE: 8000}
-WARM_UP, SETTLING = 0.03, 0.1  # shares of the steps: rising learning rate at first, frozen norm statistics at last
+CURVES, LABELS = "curves", "labels"
+WARM_UP = 0.03  # the share of the steps in which the learning rate rises
 MAX_GRADIENT_NORM = 2.0
+VALIDATIONS = 6
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What changes a run's speed and not its meaning. `workers` make patches for a CPU; a GPU makes its own."""
+
+    device: torch.device
+    workers: int = 0
+    compiled: bool = False
+
+
+@dataclass(frozen=True)
+class Material:
+    training: list[Entry]
+    held_out: list[Entry]
+    specimens: Specimens | None = None
+
+
+class Learner(nn.Module):
+    """A network with its loss, so that the two are compiled and shared as one."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network, self.loss = network, MaskLoss(network.signature)
+
+    def forward(self, inputs: Tensor, bounds: Tensor) -> Tensor:
+        return self.loss(logits_of(self.network, inputs), bounds)
 
 
 class Run:
-    """A network, its optimisers and their checkpoint."""
+    """A network, its optimisers and their checkpoint. `settings` are what the checkpoint and the weights record."""
 
-    def __init__(self, stage: Stage, recipe: Recipe, examples: list[Example], out: Path, device: torch.device) -> None:
-        self.stage, self.recipe, self.out, self.device = stage, recipe, out, device
-        self.step, self.steps = 0, recipe.steps or DEFAULT_STEPS[stage]
-        share = (0 if recipe.weights else 0.5) if recipe.pretraining is None else recipe.pretraining
-        self.pretraining_steps = round(share * self.steps)
-        torch.manual_seed(recipe.seed)
-        self.network = _start(recipe.weights, stage).placed(device)
-        self.settings = _settings(recipe, examples) | {"steps": self.steps}
-        self.teacher, self.optimisers = deepcopy(self.network), optimisers(self.network)
-        if saved := read_checkpoint(out, stage):
-            if saved["settings"] != self.settings:
-                raise InputError(f"{out} holds a run with other settings or studies; choose another output folder.")
-            for part, state in zip(self._parts(), saved["states"], strict=True):
-                part.load_state_dict(state)
-            self.step = saved["step"]
+    def __init__(
+        self, stage: Stage, recipe: Recipe, network: Network, settings: dict[str, Any], out: Path, machine: Machine
+    ) -> None:
+        self.stage, self.recipe, self.settings, self.out, self.machine = stage, recipe, settings, out, machine
+        self.network = network.placed(machine.device)
+        self.teacher, self.best = deepcopy(self.network), deepcopy(self.network)
+        self.optimisers = optimisers(self.network)
+        self.step, self.history = 0, History()
 
-    def finish(self, cases: list[Case], progress: Callable[[str], None]) -> None:
-        lessons = Lessons(self.stage, self.recipe, self.device, [case for case in cases if case.shares])
-        self._learn_until(self.pretraining_steps, lessons, progress)
-        if self.step < self.steps:
-            if self.step == self.pretraining_steps:
-                self.teacher = deepcopy(self.network)
-            self._learn_until(self.steps, lessons.mixed(cases, self.teacher), progress)
+    def resume(self, saved: Checkpoint) -> None:
+        for part, state in zip(self._parts(), saved.states, strict=True):
+            part.load_state_dict(state)
+        self.best.load_state_dict(saved.best)
+        self.step, self.history = saved.step, History(saved.scores)
 
-    def _learn_until(self, last: int, lessons: Lessons, progress: Callable[[str], None]) -> None:
+    def finish(self, material: Material, progress: Callable[[str], None]) -> None:
+        recipe, device = self.recipe, self.machine.device
+        learner = Learner(self.network)
+        if self.machine.compiled:
+            learner.compile(dynamic=False)
+        shared = team.shared(learner)
+        specimens = material.specimens and material.specimens.to(device)
+        masked = [entry for entry in material.training if entry.masked]
+        unmasked = [entry for entry in material.training if not entry.masked]
+        if not self.step and recipe.weights:
+            self._validate(material.held_out, Shelf(device))
+
+        pretraining_steps = round(recipe.pretraining * recipe.steps)
+        ends = np.linspace(pretraining_steps, recipe.steps, (recipe.rounds if unmasked else 1) + 1).round().astype(int)
+        for first, last in pairwise([0, *ends.tolist()]):
+            if self.step >= last:
+                continue
+            if self.step == first:
+                self.teacher.load_state_dict(self.network.state_dict())
+            shelf, others = Shelf(device), unmasked if first >= pretraining_steps else []
+            lessons = Lessons(self.stage, recipe, shelf, self.teacher, self.out / LABELS / self.stage)
+            entries, complete = masked + lessons.labelled(others), isinstance(self.network, FineTuned)
+            signature = self.network.signature
+            patches = Patches(entries, shelf, self.stage, recipe, signature, team.rank(), complete, specimens)
+            self._learn_until(last, shared, patches, lessons, lessons.framed(others), material.held_out, progress)
+
+    def _learn_until(
+        self,
+        last: int,
+        learner: nn.Module,
+        patches: Patches,
+        lessons: Lessons,
+        views: list[Framed],
+        held_out: list[Entry],
+        progress: Callable[[str], None],
+    ) -> None:
+        steps, every = self.recipe.steps, self.recipe.checkpoint_every
+        workers = self.machine.workers if self.machine.device.type == "cpu" else 0
         curves, started = defaultdict(list), time.monotonic()
-        while self.step < last:
-            for name, value in self._learn(lessons).items():
+        for inputs, bounds in DataLoader(patches, None, sampler=range(self.step, last), num_workers=workers):
+            for name, value in self._learn(learner, inputs, bounds, lessons, views).items():
                 curves[name].append(value)
             self.step += 1
-            if (self.step % self.recipe.checkpoint_every == 0 or self.step == last) and team.rank() == 0:
-                self._save({name: float(np.mean(values)) for name, values in curves.items()})
-                minutes_left = (time.monotonic() - started) / len(curves["masks"]) * (self.steps - self.step) / 60
-                progress(
-                    f"{self.stage}: step {self.step} of {self.steps}, loss {np.mean(curves['masks']):.3f}, "
-                    f"{minutes_left:.0f} min left"
-                )
-                curves, started = defaultdict(list), time.monotonic()
+            if (self.step % every and self.step < last) or team.rank():
+                continue
+            losses = {name: float(torch.stack(values).mean()) for name, values in curves.items()}
+            if not math.isfinite(losses["masks"]):
+                raise InputError(f"The loss is no longer a number at step {self.step}; give a lower learning rate.")
+            minutes_left = (time.monotonic() - started) / len(curves["masks"]) * (steps - self.step) / 60
+            due = self.step == steps or self.step - max(self.history.scores, default=0) >= steps / VALIDATIONS
+            if due:
+                self._validate(held_out, lessons.shelf)
+            self._save(losses)
+            checked = f", held-out Dice {np.mean(self.history.scores[self.step]):.3f}" if due and held_out else ""
+            loss = f"loss {losses['masks']:.3f}{checked}"
+            progress(f"{self.stage}: step {self.step} of {steps}, {loss}, {minutes_left:.0f} min left")
+            curves, started = defaultdict(list), time.monotonic()
 
-    def _learn(self, lessons: Lessons) -> dict[str, float]:
-        recipe, done = self.recipe, (self.step + 1) / self.steps
-        rng = np.random.default_rng([recipe.seed, list(Stage).index(self.stage), self.step, team.rank()])
-        self.network.train(done <= 1 - SETTLING).zero_grad()
-        masks = lessons.from_masks(self.network, rng)
-        masks.backward()
-        reports = lessons.from_report(self.network, rng)
+    def _learn(
+        self, learner: nn.Module, inputs: Tensor, bounds: Tensor, lessons: Lessons, views: list[Framed]
+    ) -> dict[str, Tensor]:
+        recipe, done = self.recipe, (self.step + 1) / self.recipe.steps
+        self.network.zero_grad()
+        # The reports go first: the team averages all that has gathered when the masks' gradient is added to it.
+        rng = np.random.default_rng([recipe.seed, list(Stage).index(self.stage), self.step, team.rank(), 1])
+        reports = lessons.from_report(views, self.network, rng) if views else {}
         if unmet := [recipe.losses[name] * loss for name, loss in reports.items() if loss > 0]:
             (recipe.losses[Loss.REPORT] * torch.stack(unmet).sum()).backward()
-        team.agree(self.network)
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM, error_if_nonfinite=True)
+        self.network.train(done <= 1 - recipe.settling)
+        masks = learner(inputs, bounds)
+        masks.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
         rate = recipe.learning_rate * min(done / WARM_UP, 0.01 + 0.99 * math.cos(done * math.pi / 2) ** 2)
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
-        return {"masks": masks.item()} | {name.value: loss.item() for name, loss in reports.items()}
+        return {"masks": masks.detach()} | {name.value: loss.detach() for name, loss in reports.items()}
+
+    def _validate(self, held_out: list[Entry], shelf: Shelf) -> None:
+        if held_out and not team.rank():
+            self.history.scores[self.step] = [score(self.network, self.stage, shelf[one], shelf) for one in held_out]
+        if not self.history.scores or self.history.best_step == self.step:
+            self.best.load_state_dict(self.network.state_dict())
 
     def _parts(self) -> list[Any]:
         return [self.network, self.teacher, *self.optimisers]
@@ -105,43 +173,8 @@ class Run:
         with SummaryWriter(self.out / CURVES / self.stage, purge_step=self.step) as curves:
             for name, value in losses.items():
                 curves.add_scalar(f"loss/{name}", value, self.step)
-        checkpoint = {"format": newest_format(MIGRATIONS), "settings": self.settings, "step": self.step}
-        with staged(self.out) as scratch:
-            states = [part.state_dict() for part in self._parts()]
-            torch.save(checkpoint | {"states": states}, scratch / f"{self.stage}.checkpoint")
-
-
-def _start(weights: Path | None, stage: Stage) -> Network:
-    if weights is None:
-        return UNet()
-    return FineTuned(weights) if is_nnunet(weights) else load_weights(weights).networks[stage]
-
-
-def read_checkpoint(out: Path, stage: Stage) -> dict[str, Any] | None:
-    """Its `states` begin with the network's."""
-    path = out / f"{stage}.checkpoint"
-    if not path.exists():
-        return None
-    try:
-        saved = migrated(torch.load(path, map_location="cpu", weights_only=True), MIGRATIONS, path)
-        check_tensors(saved["states"][0].values(), path)
-        return {key: saved[key] for key in ("settings", "step", "states")}
-    except (OSError, EOFError, LookupError, TypeError, ValueError, RuntimeError, pickle.UnpicklingError) as error:
-        if isinstance(error, InputError) and error.code is Code.NEWER_FORMAT:
-            raise
-        raise InputError(
-            f"{path} is cut short or damaged", "remove it to train that stage again", Code.DAMAGED
-        ) from error
-
-
-def _settings(recipe: Recipe, examples: list[Example]) -> dict[str, Any]:
-    """These go into the weights, which are shared, so they count the studies and do not name them."""
-    studies = [(each.folder.name, bool(each.mask), each.cues and each.cues.model_dump_json()) for each in examples]
-    return asdict(recipe) | {
-        "weights": recipe.weights and hashlib.sha256(weight_files(recipe.weights)[0].read_bytes()).hexdigest(),
-        "losses": {name.value: weight for name, weight in recipe.losses.items()},
-        "studies": len(examples),
-        "masks": sum(each.mask is not None for each in examples),
-        "reports": sum(each.cues is not None for each in examples),
-        "fingerprint": hashlib.sha256(json.dumps(studies).encode()).hexdigest(),
-    }
+            if self.step in self.history.scores:
+                curves.add_scalar("held out/dice", np.mean(self.history.scores[self.step]), self.step)
+        states, signature = [part.state_dict() for part in self._parts()], self.network.signature
+        saved = Checkpoint(self.settings, signature, self.step, states, self.history.scores, self.best.state_dict())
+        saved.write(self.out, self.stage)

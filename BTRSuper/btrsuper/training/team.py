@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 import torch
-from torch import Tensor, distributed, nn
+from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 PATIENCE = timedelta(hours=6)  # members read their studies at their own pace
 
@@ -35,13 +36,11 @@ def size() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
-@torch.no_grad()
-def agree(network: nn.Module) -> None:
-    """Average gradients and norm statistics, so that every member holds the same network after every step."""
+def wait() -> None:
     if size() > 1:
-        shared: list[Tensor] = [parameter.grad for parameter in network.parameters() if parameter.grad is not None]
-        shared += [buffer for buffer in network.buffers() if buffer.is_floating_point()]
-        flat = torch.cat([tensor.flatten() for tensor in shared])
-        distributed.all_reduce(flat)
-        for tensor, total in zip(shared, flat.split([tensor.numel() for tensor in shared]), strict=True):
-            tensor.copy_(total.view(tensor.shape) / size())
+        distributed.barrier()
+
+
+def shared(module: nn.Module) -> nn.Module:
+    """The module, with its gradients averaged over the team."""
+    return DistributedDataParallel(module) if size() > 1 else module

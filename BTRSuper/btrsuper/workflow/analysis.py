@@ -79,12 +79,12 @@ class Analysis:
         measurements = replace(self.measurements, result=result, lesion_map=self.lesion_map.with_array(renumbered))
         return replace(self, measurements=measurements)
 
-    def save(self, out: Path) -> None:
+    def save(self, out: Path, recipe: Recipe | None = None) -> None:
         """Write the output folder, which may be new or hold a result that no reader has worked on."""
         with locked(out):
             before = read_folder(out)
             refuse_readers_work(before)
-            self.write(out, before)
+            self.write(out, before, recipe)
 
     def write(self, out: Path, before: Folder | None, recipe: Recipe | None = None, keep_mask: bool = False) -> None:
         """The caller has held the lock since it read `before`. With `keep_mask`, the folder's own mask stays."""

@@ -46,10 +46,8 @@ def analyze(
 
     If `out` holds this study, its reader's edits, text and corrected mask are kept.
     """
-    given = zip(SCANS.values(), (t1, t1c, t2, flair, ct), strict=True)
-    scans = {name: as_source(value, name) for name, value in given if value is not None}
-    outline = None if mask is None else as_source(mask, MASK)
-    inputs, destination = Inputs(_path(study), scans, outline, labels, _path(weights), mirror), _path(out)
+    scans = {"t1": t1, "t1c": t1c, "t2": t2, "flair": flair, "ct": ct}
+    inputs, destination = inputs_of(study, scans, mask, labels, weights, mirror), as_path(out)
     before = read_folder(destination) if destination else None
     examination = inputs.examination(patient, device, progress, destination)
     analysis = analyze_into(destination, before, inputs, examination) if destination else examination.analysis()
@@ -59,7 +57,22 @@ def analyze(
     return with_images(analysis, inputs, device)
 
 
-def _path(where: Where) -> Path | None:
+def inputs_of(
+    study: Where,
+    scans: "Mapping[str, Given | None]",
+    mask: "Given | None",
+    labels: str | None,
+    weights: Where,
+    mirror: bool,
+) -> Inputs:
+    if unknown := scans.keys() - SCANS.keys():
+        raise InputError(f"{min(unknown)} is not a scan; name each one of {', '.join(SCANS)}.")
+    sources = {SCANS[name]: as_source(value, SCANS[name]) for name, value in scans.items() if value is not None}
+    outline = None if mask is None else as_source(mask, MASK)
+    return Inputs(as_path(study), sources, outline, labels, as_path(weights), mirror)
+
+
+def as_path(where: Where) -> Path | None:
     if where is not None and not isinstance(where, str | PathLike):
         raise InputError(f"A {type(where).__name__} is not a path; give images by name, as in analyze(t1c=image).")
     return None if where is None else Path(where).expanduser()

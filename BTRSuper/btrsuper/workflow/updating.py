@@ -4,7 +4,7 @@ The long steps run without the lock. What the folder holds is read again under i
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from btrsuper.files import locked
 from btrsuper.imaging.volume import travel_mm, without_margin
 from btrsuper.language.wording import with_draft
 from btrsuper.outputs.folder import SEGMENTATION, Folder, read_folder, refuse_readers_work
-from btrsuper.schema.result import Result
+from btrsuper.schema.result import Provenance, Result
 from btrsuper.schema.terms import Step
 from btrsuper.workflow.inputs import Inputs
 
@@ -77,9 +77,13 @@ def _with_readers_mask(folder: Folder, earlier: Result, examination: "Examinatio
     """With it, the provenance of the mask that the reader began from."""
     provenance, path = earlier.provenance, folder.path / SEGMENTATION
     on_reference = provenance.reference == examination.study.reference_sequence
+    return examination.with_mask(folder.labels(provenance.scheme), path, on_reference), as_edited(provenance)
+
+
+def as_edited(provenance: Provenance) -> dict[str, Any]:
+    """What stays true of a segmentation's origin once a reader has changed it."""
     origin = {"segmentation", "segmentation_file", "weights_digest", "self_check", "mask_digest"}
-    stated = provenance.model_dump(include=origin) | {"segmentation_edited": True}
-    return examination.with_mask(folder.labels(provenance.scheme), path, on_reference), stated
+    return provenance.model_dump(include=origin) | {"segmentation_edited": True}
 
 
 def _refuse_another_source(folder: Folder, earlier: Result, examination: "Examination") -> None:

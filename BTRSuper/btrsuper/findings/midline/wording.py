@@ -24,10 +24,10 @@ def midline_sentences(subject: Subject) -> Iterator[Sentence]:
     result, midline = subject.result, subject.result.midline
     sources = [f"midline.{field}" for field in ("shift_mm", "direction", "level", "ruler")]
     level = f" at the level of the {midline.level}" if midline.level else ""
-    if midline.status is Status.ESTIMATED:
+    in_doubt = midline.status is Status.ESTIMATED
+    if in_doubt:
         yield sentence(f"the midline is uncertain, and needs a look: {_estimate(midline)}", *sources, "quality.reasons")
-        return
-    if midline.shift_mm is not None:
+    elif midline.shift_mm is not None:
         shift = shift_text(midline.shift_mm)
         if midline.direction is Direction.NONE:
             yield sentence("there is no midline shift", *sources)
@@ -40,12 +40,16 @@ def midline_sentences(subject: Subject) -> Iterator[Sentence]:
     if peak and midline.status is not Status.EDITED and peak.level != "fourth ventricle":
         further = peak.shift_mm >= max(FOCAL_SHIFT_MM, (midline.shift_mm or 0) + FURTHER_MM)
         if further and any(_pushes(lesion, peak) for lesion in result.lesions or []):
-            bowing = f"bows {shift_text(peak.shift_mm)} {peak.direction} at the level of the {peak.level}"
-            yield sentence(f"beside the lesion, the midline {bowing}", "midline.maximum")
+            bowing = f"{shift_text(peak.shift_mm)} {peak.direction} at the level of the {peak.level}"
+            verb = "may bow" if in_doubt else "bows"
+            yield sentence(f"beside the lesion, the midline {verb} {bowing}", "midline.maximum")
     if fourth and (_infratentorial(result) or (result.lesions is None and fourth.shift_mm >= FOCAL_SHIFT_MM)):
         moved = f"displaced {fourth.direction} by {shift_text(fourth.shift_mm)}"
-        state = moved if fourth.shift_mm >= SIGNIFICANT_SHIFT_MM else "not significantly displaced to either side"
-        yield sentence(f"the fourth ventricle is {state}", "midline.fourth_ventricle")
+        if fourth.shift_mm >= SIGNIFICANT_SHIFT_MM:
+            yield sentence(f"the fourth ventricle {'may be' if in_doubt else 'is'} {moved}", "midline.fourth_ventricle")
+        elif not in_doubt:  # a doubtful midline is no ground for reassurance
+            unmoved = "not significantly displaced to either side"
+            yield sentence(f"the fourth ventricle is {unmoved}", "midline.fourth_ventricle")
 
 
 def _estimate(midline: Midline) -> str:

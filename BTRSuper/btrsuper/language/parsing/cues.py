@@ -31,6 +31,13 @@ class Span(_Model):
     text: str
 
 
+class ImageReference(_Model):
+    """A slice, counted from 1 at either end of its scan."""
+
+    number: int = Field(ge=1)
+    sequence: Sequence | None = None
+
+
 class Cues(_Model):
     """`present` lacks what the report is silent on, and `certainty` what it is sure of. `spans` quotes each cue."""
 
@@ -42,6 +49,7 @@ class Cues(_Model):
     present: dict[str, bool] = {}
     certainty: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
     locations: list[Location] = []
+    image: ImageReference | None = None
     midline_shift: bool | None = None
     shift_mm: float | None = None
     shift_direction: Direction | None = None

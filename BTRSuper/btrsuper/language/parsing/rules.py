@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from btrsuper.errors import InputError
-from btrsuper.language.parsing.cues import GLOBAL, LONGEST_LESION_MM, SECTIONS, Compartment, Cues
+from btrsuper.language.parsing.cues import GLOBAL, LONGEST_LESION_MM, SECTIONS, Compartment, Cues, Span
+from btrsuper.language.parsing.references import references_in
 from btrsuper.language.parsing.statements import read_statements
 from btrsuper.schema.claims import Claim, Statement, Topic
 from btrsuper.schema.terms import Location, Sequence, Side
@@ -57,6 +58,7 @@ class _Summary:
             self._count()
             self._side(sites)
             self._compartment(sites)
+            self._image()
         self._mass_effect()
         return Cues(**self.fields)
 
@@ -184,6 +186,19 @@ class _Summary:
         elif surface or inside:
             self.fields["compartment"] = Compartment.EXTRA_AXIAL if surface else Compartment.INTRA_AXIAL
             self._note("compartment", surface or inside, IMPLIED)
+
+    def _image(self) -> None:
+        """The one that is named with the largest lesion's size, or else with the only lesion."""
+        sized = [(span["section"], span["start"]) for span in self.fields["spans"].get("size", [])]
+        places = [found for found in self._affirmed(Topic.SIZE) if (found.section, found.claim.start) in sized]
+        if self.fields["min_count"] == 1:
+            places += self._affirmed(Topic.LESION)
+        for _, section, statement in places:
+            text = self.sections[section]
+            if len(named := list(references_in(text, statement.start, statement.end))) == 1:
+                [(self.fields["image"], start, end)] = named
+                self.fields["spans"]["image"] = [Span(section=section, start=start, end=end, text=text[start:end])]
+                return
 
     def _mass_effect(self) -> None:
         topics = {"midline_shift": Topic.SHIFT, "ventricles_effaced": Topic.EFFACEMENT}

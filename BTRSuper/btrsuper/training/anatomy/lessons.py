@@ -64,19 +64,28 @@ def lesson_from(head: Head, segmentation: Volume, registration: Registration) ->
     images = {scan: levelled(image, grid) for scan, image in head.images.items()}
     deepest = lateral >= min(0.99, lateral.max())
 
-    blurred = shrink(Volume(lateral, grid.affine), 2 * SPACING_MM, SWELLING_BLUR_MM)
-    # The root evens out the pull of a ventricle's wide and narrow parts.
-    slope = np.stack(np.gradient(np.sqrt(blurred.array + 0.02 * blurred.array.max() + 1e-9)))
-    depth = shrink(
-        Volume(np.pad(brain, 8), grid.cropped(tuple(slice(-8, n + 8) for n in grid.shape)).affine), 4, SKULL_BLUR_MM
-    )
     abnormal = share(segmentation.array > 0, segmentation.grid)
     return Lesson(
         grid,
         {scan: as_tensor(image).half() for scan, image in images.items()},
         torch.stack([as_tensor(label) for label in (rightward, lateral, midline, core, brain)]).half(),
         {scan: float(np.median(image[deepest])) for scan, image in images.items()},
-        blurred.with_array(slope / np.linalg.norm(slope, axis=0).max()),
-        depth.with_array(np.clip((depth.array - 0.55) / 0.43, 0, 1)),
+        way_inward(Volume(lateral, grid.affine)),
+        freedom_to_move(Volume(brain, grid.affine)),
         float((abnormal * np.sign(rightward)).sum() / max(abnormal.sum(), 1)),
     )
+
+
+def way_inward(lateral_ventricles: Volume) -> Volume:
+    """Three channels, along the head frame's axes."""
+    blurred = shrink(lateral_ventricles, 2 * SPACING_MM, SWELLING_BLUR_MM)
+    # The root evens out the pull of a ventricle's wide and narrow parts.
+    slope = np.stack(np.gradient(np.sqrt(blurred.array.clip(min=0) + 0.02 * blurred.array.max() + 1e-9)))
+    slope = np.tensordot(blurred.affine[:3, :3] / blurred.grid.spacing_mm, slope, 1).astype(np.float32)
+    return blurred.with_array(slope / max(np.linalg.norm(slope, axis=0).max(), 1e-9))
+
+
+def freedom_to_move(brain: Volume) -> Volume:
+    padded = brain.grid.cropped(tuple(slice(-8, size + 8) for size in brain.grid.shape))
+    depth = shrink(Volume(np.pad(brain.array, 8), padded.affine), 4, SKULL_BLUR_MM)
+    return depth.with_array(np.clip((depth.array - 0.55) / 0.43, 0, 1))

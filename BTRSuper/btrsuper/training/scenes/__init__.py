@@ -1,0 +1,1 @@
+"""What no collection of masks has, painted into real heads: other tumours, surgery, blood and large ventricles."""

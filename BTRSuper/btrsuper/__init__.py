@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from btrsuper.outputs.tables import btreport_features
     from btrsuper.research.cohort.reviewing import mark_reviewed
     from btrsuper.research.cohort.run import analyze_cohort
+    from btrsuper.research.evaluation.run import evaluate
     from btrsuper.research.survival.run import analyze_survival
     from btrsuper.research.topics.run import find_topics
     from btrsuper.schema.result import Result
@@ -41,6 +42,7 @@ _MODULES = {
     "check_report": "language.checking",
     "draft_findings": "language.drafting",
     "draft_with_llm": "language.llm.drafting",
+    "evaluate": "research.evaluation.run",
     "export_dicom": "outputs.dicom.export",
     "find_topics": "research.topics.run",
     "mark_reviewed": "research.cohort.reviewing",
@@ -60,6 +62,7 @@ __all__ = [
     "check_report",
     "draft_findings",
     "draft_with_llm",
+    "evaluate",
     "export_dicom",
     "find_topics",
     "mark_reviewed",

@@ -7,7 +7,7 @@ import io
 import sys
 
 from btrsuper import __version__
-from btrsuper.apps.commands import cohorts, reports, review, study, training
+from btrsuper.apps.commands import cohorts, evaluation, reports, review, study, training
 from btrsuper.errors import InputError
 from btrsuper.runtime import tune_process
 
@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="btrsuper", description="Brain tumour MRI analysis, for research use.")
     parser.add_argument("--version", action="version", version=f"btrsuper {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (study, reports, cohorts, review, training):
+    for group in (study, reports, cohorts, review, training, evaluation):
         group.add(commands)
     return parser
 

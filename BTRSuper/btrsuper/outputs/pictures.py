@@ -30,11 +30,11 @@ _PLANES = {
 
 
 def cut_key_slices(head: Head, segmentation: Volume, measured: Measurements) -> KeySlices:
-    cutter = _Cutter(head, segmentation, trust_axes=measured.midlines is not None)
+    cutter = Cutter(head, segmentation, trust_axes=measured.midlines is not None)
     return KeySlices(slices=list(_choose(cutter, measured)))
 
 
-def _choose(cutter: "_Cutter", measured: Measurements) -> Iterator[KeySlice]:
+def _choose(cutter: "Cutter", measured: Measurements) -> Iterator[KeySlice]:
     result, images = measured.result, cutter.head.images
     anatomical = cutter.head.anatomy_scan
     enhanced = Sequence.T1C if Sequence.T1C in images else anatomical
@@ -63,7 +63,7 @@ def _choose(cutter: "_Cutter", measured: Measurements) -> Iterator[KeySlice]:
         yield cutter.cut("Axial", scan, doubt.point, f"{DOUBT} {number}")
 
 
-class _Cutter:
+class Cutter:
     """Slices along the head's axes or, where those cannot be trusted, along the file's."""
 
     def __init__(self, head: Head, segmentation: Volume, trust_axes: bool) -> None:

@@ -198,6 +198,12 @@ class Examination:
             setattr(other, stage, getattr(self, stage))
         return other
 
+    def segmentation_by(self, model: Segmenter) -> Segmentation:
+        """What `segmentation` would be with this model and no mask. The head and its outlines serve every model."""
+        other = Examination(replace(self.study, mask=None), self.patient, device=str(self.device))
+        other.head, other.outlines, other.model = self.head, self.outlines, model
+        return other.segmentation
+
     def analysis(
         self,
         earlier: Result | None = None,

@@ -1,0 +1,1 @@
+"""Weights scored against a collection's masks, alone or side by side."""

@@ -10,6 +10,12 @@ CLASSES = {"labels": {"background": 0, "edema": 1, "non-enhancing tumor": 2, "en
 REGIONS = {"labels": {"background": 0, "WT": [1, 2, 3], "TC": [2, 3], "ET": 3}, "regions_class_order": [1, 2, 3]}
 CLASSES_AND_CAVITY = {"labels": CLASSES["labels"] | {"resection cavity": 4}}
 REGIONS_AND_CAVITY = {"labels": REGIONS["labels"] | {"RC": [4]}, "regions_class_order": [1, 2, 3, 4]}
+# BraTS 2024 as its winners name it, and as nnU-Net's own conversion does
+WINNERS_2024 = {
+    "labels": {"background": 0, "whole tumor": [1, 2, 3], "tumor core": [2, 3], "enhancing tumor": 3, "RC": 4},
+    "regions_class_order": [1, 2, 3, 4],
+}
+CONVERTED_2024 = {"labels": {"background": 0, "NETC": 1, "SNFH": 2, "ET": 3, "RC": 4}}
 TO_OURS = np.array([0, 2, 1, 3])
 CHANNELS = {"0": "t1c", "1": "t1n", "2": "t2f", "3": "t2w"}
 

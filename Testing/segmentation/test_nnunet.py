@@ -13,6 +13,7 @@ from btrsuper.devices import CPU
 from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.resampling import shrink
 from btrsuper.preparation.head import prepare_head
+from btrsuper.segmentation.detail import as_far_as_shown
 from btrsuper.segmentation.digest import weights_digest
 from btrsuper.segmentation.models import load_segmenter
 from btrsuper.segmentation.nnunet import prediction
@@ -21,9 +22,11 @@ from btrsuper.training.fine_tuning import FineTuned
 from nnunet_folders import (
     CLASSES,
     CLASSES_AND_CAVITY,
+    CONVERTED_2024,
     REGIONS,
     REGIONS_AND_CAVITY,
     TO_OURS,
+    WINNERS_2024,
     their_predictor,
     write_folder,
 )
@@ -81,6 +84,17 @@ def test_probabilities_are_those_of_nnunet_itself(head, tmp_path, monkeypatch, o
     for region, true in zip(["whole", "core", "enhancing", "cavity"][: len(expected)], expected, strict=True):
         ours = found.on_brain(region, head.brain)
         assert ours.grid.matches(head.brain.grid) and np.allclose(as_stored(ours.array), true * brain, atol=0.01)
+
+
+@pytest.mark.parametrize(("outputs", "to_ours"), [(WINNERS_2024, [*TO_OURS, 4]), (CONVERTED_2024, range(5))])
+def test_models_of_brats_2024_draw_the_cavity_as_label_4(head, tmp_path, monkeypatch, outputs, to_ours):
+    monkeypatch.setattr(prediction, "network_dtype", lambda device: torch.float32)
+    folder, brain = write_folder(tmp_path, outputs), as_stored(head.brain.array)
+    images = np.stack([as_stored(head.images[name].array) for name in SEQUENCES])
+    theirs = their_predictor(folder).predict_single_npy_array(images, {"spacing": [4, 4, 4]})[brain]
+    found = as_far_as_shown(load_segmenter(folder).predict(head, CPU).labels, head)
+    assert 0.01 < np.mean(theirs == 4) < 0.99 and found.scheme.cavity
+    assert np.mean(as_stored(found.array)[brain] == np.array(to_ours)[theirs]) > 0.998
 
 
 def test_the_digest_follows_the_files_that_decide(tmp_path):

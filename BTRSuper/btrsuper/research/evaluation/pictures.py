@@ -39,7 +39,8 @@ def picture_the_error(
 ) -> Pictures | None:
     """The segmentations lie on the truth's grid. None if every one of them is right."""
     worst = min(scores, key=badness)
-    wrong = truth.with_array(segmentations[worst.weights].region(worst.region) != truth.region(worst.region))
+    drawn, true = (labels.region(worst.region) for labels in (segmentations[worst.weights], truth))
+    wrong = truth.with_array(np.asarray(drawn != true))
     if not wrong.array.any():
         return None
     through = tuple(transform(head.alignment.head_to_world, _middle_of_largest(wrong)))

@@ -12,6 +12,7 @@ from btrsuper.imaging.resampling import antialiased, coordinates, resample, to_s
 from btrsuper.imaging.volume import Grid, Volume, bounding_box, transform
 from btrsuper.preparation.alignment import Alignment, align
 from btrsuper.preparation.brain_mask import BRAIN_ML, check_brain_size, refuse_normalised, rough_brain, stripped_signal
+from btrsuper.preparation.coil_shading import evenly_lit
 from btrsuper.preparation.consistency import in_register, refuse_wrong_sequences
 from btrsuper.preparation.contrast import anatomy_image
 from btrsuper.preparation.extraction import refine_brain
@@ -39,7 +40,7 @@ class Head:
     brain: Volume
     reference_sequence: Scan
     alignment: Alignment
-    originals: Mapping[Scan, Volume] = field(default_factory=dict)  # as scanned, in the head frame
+    originals: Mapping[Scan, Volume] = field(default_factory=dict)  # as scanned but evenly lit, in the head frame
     motions: Motions = field(default_factory=dict)  # from each scan's own world to the reference's
 
     @cached_property
@@ -80,6 +81,7 @@ class Head:
 def prepare_head(study: Study, alignment: Alignment | None = None, motions: Motions | None = None) -> Head:
     """An `alignment` and `motions` from an earlier run on this study are used as they are."""
     signals = {name: stripped_signal(name, image.volume) for name, image in study.images.items()}
+    study = evenly_lit(study, signals)
     stripped = {name: signal for name, signal in signals.items() if signal}
     for name, signal in stripped.items():
         check_brain_size(study.images[name], signal, BRAIN_ML[0] / (1 if name is study.reference_sequence else 2))

@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from btrsuper.imaging.resampling import as_tensor, resample, shrink
 from btrsuper.imaging.volume import Grid, Volume
+from btrsuper.preparation.dark_masses import with_dark_masses
 from btrsuper.preparation.extraction_network import extraction_network
 
 SIDE_VOXELS, SEARCH_MM, CLOSE_MM = 128, 2.0, 1.75  # the network's cube, and its voxels in the two passes
@@ -29,19 +30,20 @@ def find_brain(image: Volume) -> Volume:
 def refine_brain(image: Volume, witness: Volume | None = None) -> Volume:
     """The same, more closely, for images in the head frame.
 
-    The network can take a dark mass against the skull for bone. Such a bite shows against the skull's other side, and
-    against a `witness`: a T2 or FLAIR, on which the mass is bright.
+    The network can take a dark mass against the skull for bone. A deep bite shows against the skull's other side, and
+    against a `witness`: a T2 or FLAIR, on which the mass is bright. A shallow one leaves the rest of the mass inside.
     """
     placement = np.eye(4)
     placement[:3, 3] = BRAIN_CENTRE_MM
-    brain = _predicted(_levelled(image), placement, CLOSE_MM)
+    image = _levelled(image)
+    brain = _predicted(image, placement, CLOSE_MM)
     others = [brain.array[::-1], *([_predicted(_levelled(witness), placement, CLOSE_MM).array] if witness else [])]
     mended = brain.array
     for other in others:
         lacking = _largest(other) & ~brain.array
         bites = ndimage.binary_erosion(lacking, iterations=BITE_VOXELS)
         mended = mended | ndimage.binary_dilation(bites, iterations=3 * BITE_VOXELS, mask=lacking)
-    return _solid(brain.with_array(mended))
+    return _solid(with_dark_masses(brain.with_array(mended), resample(image, brain.grid).array))
 
 
 def _levelled(image: Volume) -> Volume:

@@ -14,7 +14,7 @@ from btrsuper.preparation.coil_profile import Profile, fit_profile
 from btrsuper.preparation.extraction import find_brain
 from btrsuper.schema.terms import Scan, Sequence
 
-STRONG = 1.6  # in a profile's strength
+STRONG = 1.7  # in a profile's strength; a diffuse tumour has raised a training scan's to 1.63
 SUSPECT = 1.5  # the same in the depth of a head, from which its brain is looked for to make sure
 COARSE_MM, FINE_MM, BLUR_MM = 6.0, 4.0, 1.5
 LEAST_ML = 200  # of brain, to fit a profile to
@@ -23,7 +23,7 @@ SKULL_MM, VAULT_MM = 22, 120  # what lies this far under the skin, and at most t
 
 
 def evenly_lit(study: Study, signals: Mapping[Scan, Volume | None]) -> Study:
-    """`signals` has the brain of each scan whose skull is off. A scan with ordinary shading is left exactly as it is."""
+    """`signals` has the brain of each scan whose skull is off. A scan with ordinary shading is left as it is."""
     images = dict(study.images)
     for scan, image in study.images.items():
         if isinstance(scan, Sequence) and (corrected := _corrected(scan, image.volume, signals[scan])):

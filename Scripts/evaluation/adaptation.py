@@ -28,9 +28,9 @@ from btrsuper.training.recipe import Recipe
 from btrsuper.training.shelf import Entry, stock
 
 STAGE, UNCHANGED, FEW = Stage.COARSE, "No adaptation", 10
-PLAIN = {"batch_size": 4, "patch_voxels": 48, "simulated": 0, "corrected": 0, "checkpoint_every": 10_000}
-START = Recipe.of(STAGE, **PLAIN, steps=3000, pretraining=1)
-ADAPTING = Recipe.of(STAGE, **PLAIN, steps=1200, learning_rate=1e-3, pretraining=0, settling=1, size_of="whole")
+PLAIN = {"batch_size": 4, "patch_voxels": 56, "simulated": 0, "corrected": 0, "checkpoint_every": 10_000}
+START = Recipe.of(STAGE, **PLAIN, steps=2000, pretraining=1)
+ADAPTING = Recipe.of(STAGE, **PLAIN, steps=800, learning_rate=1e-3, pretraining=0, settling=1, size_of="whole")
 
 
 @dataclass(frozen=True)

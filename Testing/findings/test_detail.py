@@ -8,25 +8,18 @@ import numpy as np
 import pytest
 
 from btrsuper import InputError, Result, btreport_features, check_report, draft_findings, override
-from btrsuper.imaging.resampling import resample_labels
 from btrsuper.outputs.key_slices import KeySlices
 from btrsuper.outputs.page import report_html
-from btrsuper.schema.terms import CORE, Detail, Modality, Sequence
+from btrsuper.schema.terms import Detail, Modality, Sequence
 from btrsuper.segmentation.detail import as_far_as_shown
 from phantoms import RING, healthy, mask_of, measured, result_of
 
 SUBSETS = [names for count in (1, 2, 3) for names in combinations(Sequence, count)]
 
 
-def with_only(names, enhancement=2):
-    """As if the network had guessed every label perfectly."""
+def with_only(names):
     head = healthy()[0]
     images = {name: head.images[name] for name in names}
-    if t1c := images.get(Sequence.T1C):
-        core = np.isin(resample_labels(mask_of(RING), t1c.grid).array, CORE)
-        images[Sequence.T1C] = t1c.with_array(
-            np.where(core, enhancement * np.median(t1c.array[t1c.array > 0]), t1c.array)
-        )
     return replace(head, images=images, reference_sequence=names[0])
 
 
@@ -38,12 +31,6 @@ def as_model(names):
 def body(result):
     assert check_report(result, str(draft_findings(result))).supported
     return " ".join(sentence.text for sentence in draft_findings(result).sentences[:-1])
-
-
-@pytest.mark.parametrize(("signal", "kept"), [(0.7, True), (1.1, False), (1.3, True)])
-def test_on_t1c_alone_a_mass_must_stand_out(signal, kept):
-    assert as_far_as_shown(mask_of(RING), with_only((Sequence.T1C,), signal)).array.any() == kept
-    assert as_far_as_shown(mask_of(RING), with_only((Sequence.T1C, Sequence.FLAIR), signal)).array.any()
 
 
 @pytest.mark.parametrize("names", SUBSETS, ids="+".join)

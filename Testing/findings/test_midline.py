@@ -10,6 +10,7 @@ import pytest
 import btrsuper
 from btrsuper.imaging.resampling import coordinates, resample
 from btrsuper.preparation.template import template
+from btrsuper.schema.terms import Status
 from btrsuper.simulation.simulator import SEPTUM_MM, Mass, bow
 from phantoms import healthy, mask_of, measured
 
@@ -62,6 +63,8 @@ def test_a_cerebellar_mass_moves_the_fourth_ventricle_and_not_the_septum():
     assert result.midline.shift_mm < 1
     assert result.midline.fourth_ventricle.shift_mm == pytest.approx(6, abs=0.6)
     assert "The fourth ventricle is displaced rightward by 6 mm." in str(btrsuper.draft_findings(result))
+    in_doubt = result.model_copy(update={"midline": result.midline.model_copy(update={"status": Status.ESTIMATED})})
+    assert "The fourth ventricle may be displaced rightward by 6 mm." in str(btrsuper.draft_findings(in_doubt))
 
 
 def test_the_simulated_bow_is_what_it_claims():

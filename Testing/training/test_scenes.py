@@ -88,7 +88,7 @@ def test_meningiomas_enhance_and_have_a_base_on_the_dura(studio):
 
 def test_a_mass_pushes_the_brain_aside_but_not_the_skull(studio):
     fixed, centre = (
-        replace(studio, grid=studio.case.images.grid.cropped((np.s_[:], np.s_[:], np.s_[80:104]))),
+        replace(studio, grid=studio.case.images.grid.cropped((np.s_[0:160], np.s_[0:200], np.s_[80:104]))),
         np.zeros(3),
     )
     centre[:] = fixed.grid.corners_mm.mean(axis=0) + np.array([-25, 0, 0])

@@ -15,8 +15,6 @@ from btrsuper.schema.result import WHOLE_BRAIN
 from btrsuper.schema.terms import Detail, Sequence, Tissue
 
 LEAST_SEEN = 0.9  # of the abnormality, within a scan's field of view, for the scan to count
-# Shading alone varies T1c this much about the brain's median. Each of 82 real cores goes beyond it.
-NORMAL_SIGNAL, SPREAD_PERCENTILES = (0.86, 1.14), (10, 90)
 
 
 def as_far_as_shown(labels: Volume, head: Head, used: Collection[Sequence] = tuple(Sequence)) -> Segmentation:
@@ -32,24 +30,10 @@ def as_far_as_shown(labels: Volume, head: Head, used: Collection[Sequence] = tup
     blind = [name for name in partial if np.mean(head.images[name].array[abnormal] > 0) < LEAST_SEEN]
     detail = Detail.shown_by((head.images.keys() & used) - set(blind))
     if detail is Detail.CORE:
-        array = _standing_out(array * (array != Tissue.EDEMA), head.images[Sequence.T1C].array)
+        array = array * (array != Tissue.EDEMA)
     elif detail is Detail.WHOLE:
         pieces, _ = ndimage.label(abnormal, NEIGHBOURS_26)
         large = np.bincount(pieces[abnormal], minlength=1) * labels.grid.voxel_ml >= LEAST_CORELESS_ML
         array = large[pieces] * np.uint8(Tissue.EDEMA)
     array[cavity] = Tissue.CAVITY
     return Segmentation(array, labels.affine, LabelScheme(detail, knows_cavity))
-
-
-def _standing_out(core: np.ndarray, t1c: np.ndarray) -> np.ndarray:
-    """With no T2 or FLAIR to vouch for it, a piece must be brighter or darker than normal brain on T1c."""
-    if not core.any():
-        return core
-    pieces, _ = ndimage.label(core, NEIGHBOURS_26)
-    kept, typical = core.copy(), np.median(t1c[t1c > 0])
-    for number, box in enumerate(ndimage.find_objects(pieces), start=1):
-        own = pieces[box] == number
-        low, high = np.percentile(t1c[box][own], SPREAD_PERCENTILES) / typical
-        if NORMAL_SIGNAL[0] < low and high < NORMAL_SIGNAL[1]:
-            kept[box][own] = 0
-    return kept

@@ -48,50 +48,55 @@ class Corrections:
     """A segmentation that clicks change. `segmentation` is in the head frame."""
 
     def __init__(self, examination: Examination, inputs: Inputs) -> None:
-        self._examination, self._inputs = examination, inputs
+        self.examination, self._inputs = examination, inputs
         self.segmentation, head = examination.segmentation, examination.head
         if self.segmentation.detail is Detail.NONE:
             raise InputError("Tumour is not outlined on a CT, so there is nothing to correct; give an MRI.")
         self._redraw = Redrawer(head.without_gaps(), _weights(inputs), self.segmentation.detail, examination.device)
-        self._on_head = resample_labels(self.segmentation, head.brain.grid).array
-        self._earlier: list[tuple[Segmentation, np.ndarray]] = []
+        self._earlier: list[Segmentation] = []
+
+    @property
+    def clicks(self) -> int:
+        """How many can be taken back."""
+        return len(self._earlier)
 
     def click(self, point_mm: ArrayLike, tumour: bool = True) -> float:
         """Say that a point, in the scans' RAS millimetres, is tumour or is not. Returns the mL that changed."""
-        head, point = self._examination.head, np.asarray(point_mm, float)
+        head, point = self.examination.head, np.asarray(point_mm, float)
         if point.shape != (3,) or not np.isfinite(point).all():
             raise InputError(f"{point_mm!r} is not a point; give three numbers, in RAS millimetres.")
         in_head = transform(head.alignment.world_to_head, point)
         if not sample_at(head.brain, in_head[None]).any():
             raise InputError(f"{point.tolist()} lies outside the brain; give a point in it, in RAS millimetres.")
-        redrawn = self._redraw(self._on_head, Click(in_head, tumour))
-        changed, before = redrawn != self._on_head, self.segmentation
-        array = before.array.copy()
+        before, array = self.segmentation, self.segmentation.array.copy()
+        on_head = resample_labels(before, head.brain.grid).array
+        redrawn = self._redraw(on_head, Click(in_head, tumour))
+        changed = redrawn != on_head
         if changed.any():  # the segmentation's own voxels stay as they are everywhere else
             marked = head.brain.with_array(changed * (redrawn + 1)).cropped(bounding_box(changed, 1))
             box = before.grid.box_around(marked.grid.corners_mm)
             placed = resample(marked, before.grid.cropped(box), "nearest").array
             array[box] = np.where(placed > 0, placed - 1, array[box])
-        self._earlier.append((before, self._on_head))
-        self.segmentation, self._on_head = before.with_labels(before.with_array(array)), redrawn
+        self._earlier.append(before)
+        self.segmentation = before.with_labels(before.with_array(array))
         return float(np.count_nonzero(array != before.array) * before.grid.voxel_ml)
 
     def undo(self) -> None:
         """Take back the last click."""
         if not self._earlier:
             raise InputError("There is no click to take back.")
-        self.segmentation, self._on_head = self._earlier.pop()
+        self.segmentation = self._earlier.pop()
 
     def result(self, out: Where = None) -> Result:
         """Measure the segmentation as it now is, and write the output folder if `out` is given."""
-        examination, stated = self._examination, dict[str, Any]()
+        examination, stated = self.examination, dict[str, Any]()
         if self._earlier:
             stated = as_edited(examination.provenance)
             in_world = self.segmentation.moved(examination.head.alignment.head_to_world)
             examination = examination.with_mask(self.segmentation.with_labels(in_world), Path(SEGMENTATION))
         analysis = examination.analysis(stated=stated)
         if folder := as_path(out):
-            study = self._examination.study
+            study = self.examination.study
             given = [study.mask_path, *(image.path for image in study.images.values())]
             refuse_inputs(folder, [path for path in given if path])
             analysis.save(folder, self._inputs.recipe)

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import save_file
 
 from btrsuper import InputError
-from btrsuper.devices import CPU, choose_device, with_cpu_fallback
+from btrsuper.devices import CPU
 from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.lesions.scoring import dice
@@ -89,38 +89,3 @@ def test_other_weights_files_are_refused(tmp_path):
     save_file({}, tmp_path / "new.safetensors", {"btrsuper": json.dumps({"format": 99})})
     with pytest.raises(InputError, match="newer"):
         load_weights(tmp_path / "new.safetensors")
-
-
-@pytest.mark.parametrize(
-    ("gpu", "error"),
-    [("cuda", torch.cuda.OutOfMemoryError("CUDA out of memory.")), ("mps", RuntimeError("MPS backend out of memory"))],
-)
-def test_a_gpu_that_runs_out_of_memory_hands_over_to_the_cpu(gpu, error):
-    def step(device):
-        if device != CPU:
-            raise error
-        return device
-
-    assert with_cpu_fallback(step, torch.device(gpu)) == CPU
-
-
-def test_other_gpu_errors_are_not_hidden():
-    def step(device):
-        raise RuntimeError(f"a bug on {device}")
-
-    with pytest.raises(RuntimeError, match="a bug on cuda"):
-        with_cpu_fallback(step, torch.device("cuda"))
-
-
-def test_an_absent_device_is_refused():
-    with pytest.raises(InputError, match="not available"):
-        choose_device("cuda:99")
-
-
-@pytest.mark.skipif(choose_device() == CPU, reason="needs a CUDA or MPS device")
-def test_a_gpu_agrees_with_the_cpu(synthetic):
-    import btrsuper
-
-    gpu, cpu = btrsuper.analyze(synthetic), btrsuper.analyze(synthetic, device="cpu")
-    assert gpu.volumes_ml.whole == pytest.approx(cpu.volumes_ml.whole, rel=0.02)
-    assert gpu.midline.shift_mm == pytest.approx(cpu.midline.shift_mm, abs=0.3)

@@ -25,7 +25,7 @@ R_SUPER = MS_RSUPER | {Loss.EXISTENCE: 0.0, Loss.SIZE: 0.0, Loss.PRIOR: 0.0, Los
 
 BY_STAGE: dict[str, dict[str, Any]] = {
     "coarse": {"steps": 4000, "widths": (16, 32, 64, 128)},
-    "fine": {"steps": 8000, "widths": (16, 48, 96, 128)},
+    "fine": {"steps": 8000, "widths": (16, 32, 96, 128)},
 }
 # Gentle enough that a few steps on a few studies undo nothing.
 FOR_FINE_TUNING: dict[str, Any] = {"steps": 1500, "learning_rate": 3e-4, "settling": 1.0, "pretraining": 0.0}

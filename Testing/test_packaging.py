@@ -32,7 +32,8 @@ def test_only_modules_lie_directly_in_the_module_folder():
 
 def test_the_installer_asks_for_what_the_wheel_requires():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    assert (ROOT / "BTRSuper/Resources/requirements.txt").read_text().split() == project["dependencies"]
+    everywhere = [requirement for requirement in project["dependencies"] if ";" not in requirement]
+    assert (ROOT / "BTRSuper/Resources/requirements.txt").read_text().split() == everywhere
 
 
 def test_the_catalogue_entry_agrees_with_cmake():

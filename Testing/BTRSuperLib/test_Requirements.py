@@ -1,5 +1,7 @@
 from importlib import metadata
 
+from packaging.requirements import Requirement
+
 from BTRSuperLib.Setup import Requirements
 
 
@@ -14,3 +16,10 @@ def test_everything_else_is_pinned():
     pins = Requirements.pins(["Jinja2>=999"])
     assert f"numpy==={metadata.version('numpy')}" in pins
     assert not [pin for pin in pins if pin.startswith("jinja2")]
+
+
+def test_each_package_has_a_purpose_and_a_replacement_is_named():
+    names = {Requirement(entry).name.lower() for entry in Requirements.REQUIREMENTS.read_text().split()}
+    assert names == Requirements.PURPOSES.keys()
+    assert f"REPLACES version {metadata.version('pydicom')}" in Requirements.explained("pydicom>=999")
+    assert "REPLACES" not in Requirements.explained("btrsuper-absent>=1")

@@ -1,4 +1,4 @@
-"""Installing what is missing into Slicer's Python: in the background, and without replacing what Slicer has."""
+"""Installing what is missing into Slicer's Python: in the background, and replacing only what it names."""
 
 import importlib
 import logging
@@ -31,7 +31,8 @@ def obstacle() -> str | None:
 
 def question() -> str:
     wanted = missing()
-    text = f"BTRSuper will download these packages and add them to Slicer's Python:\n\n{', '.join(wanted)}\n\n"
+    lines = "\n".join(f"• {Requirements.explained(entry)}" for entry in wanted)
+    text = f"BTRSuper will download these packages, and what they need, into Slicer's Python:\n\n{lines}\n\n"
     if _torch(wanted):
         text += "PyTorch can take several gigabytes and some minutes. "
         if not _hasTorchExtension():

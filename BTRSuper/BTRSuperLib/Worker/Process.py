@@ -1,8 +1,10 @@
 """A child Python that is read line by line from Qt's event loop, as Python's threads stop while Slicer is idle."""
 
 import os
+import platform
 import shutil
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -44,7 +46,11 @@ class Process:
             self._process.connect(name, slot)
         self._process.setProcessEnvironment(environment)
         self._process.setWorkingDirectory(str(MODULE_FOLDER))  # `python -m` looks here first, so ours is the engine
-        self._process.start(str(Path(python).expanduser()) if python else shutil.which("PythonSlicer") or "", arguments)
+        program = str(Path(python).expanduser()) if python else shutil.which("PythonSlicer") or ""
+        if python and sys.platform == "darwin" and "ARM64" in platform.version():
+            # Slicer runs under Rosetta, and a universal Python would follow it and fail to load its arm64 packages.
+            program, arguments = "/usr/bin/arch", ["-arm64", "-x86_64", program, *arguments]
+        self._process.start(program, arguments)
 
     def write(self, line: str) -> None:
         self._process.write(f"{line}\n".encode())

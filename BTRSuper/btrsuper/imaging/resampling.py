@@ -17,7 +17,8 @@ SLAB_VOXELS = 4_000_000  # larger images are worked through in slabs, which boun
 
 def as_tensor(array: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
     """CUDA takes its own copy before this returns, so there is no need to wait for the work ahead of it."""
-    tensor = torch.from_numpy(np.ascontiguousarray(array)).float()
+    wide_unsigned = array.dtype.kind == "u" and array.itemsize > 1  # which torch 2.2 lacks
+    tensor = torch.from_numpy(np.ascontiguousarray(array, np.float32 if wide_unsigned else None)).float()
     return tensor.to(device, non_blocking=str(device).startswith("cuda"))
 
 

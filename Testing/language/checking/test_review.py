@@ -182,7 +182,7 @@ def test_the_command(shifted_ring, tmp_path, capsys):
 
 def test_checking_loads_nothing_heavy():
     code = "import sys, btrsuper.apps.cli, btrsuper.language.checking;"
-    code += "print({'torch', 'scipy', 'openai'} & set(sys.modules))"
+    code += "print({'torch', 'scipy', 'httpx'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

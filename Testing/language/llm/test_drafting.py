@@ -163,3 +163,10 @@ def test_the_command_writes_the_draft_that_it_got(synthetic_output, tmp_path, ca
         assert stub.requests[0]["path"] == "/v1/chat/completions"
     assert main(["analyze", "nowhere", "-o", str(tmp_path / "new"), "--llm-model", "m"]) == 2
     assert "--llm-url" in capsys.readouterr().err
+
+
+def test_a_model_that_refuses_a_temperature_is_asked_without_one():
+    refusal = 400, {"error": {"message": "Unsupported value: 'temperature' does not support 0", "param": "temperature"}}
+    with serving(refusal, "Hello.") as stub:
+        assert Server(stub.url, "reasoner").chat([{"role": "user", "content": "Hello?"}]) == "Hello."
+    assert ["temperature" in request["body"] for request in stub.requests] == [True, False]

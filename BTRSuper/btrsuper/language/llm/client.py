@@ -9,13 +9,12 @@ from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from btrsuper.errors import Code, InputError
 
 KEY_VARIABLE = "BTRSUPER_LLM_KEY"
 TIME_LIMIT_S = 120.0
-_HEADERS = ("accept", "accept-encoding", "content-length", "content-type")
 _REASONING_END = re.compile(r"</(?:think|thinking|reasoning)>|<\|channel\|>final<\|message\|>", re.IGNORECASE)
 _REASONING_START = re.compile(r"<(?:think|thinking|reasoning)>|<\|channel\|>", re.IGNORECASE)
 
@@ -33,6 +32,15 @@ class ServerError(Exception):
 
 class ReplyError(ServerError):
     """The server works, but this reply is of no use."""
+
+
+class _Choice(BaseModel):
+    message: dict[str, Any]
+    finish_reason: str | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ class Server:
             choice = pool.apply(asyncio.run, (self._choice(messages, limit, options),))
         if choice.finish_reason == "length":
             raise ReplyError("cut its reply off")
-        content = choice.message.content
+        content = choice.message.get("content")
         answer = _REASONING_END.split(content)[-1].strip() if isinstance(content, str) else ""
         if not answer or _REASONING_START.search(answer):
             raise ReplyError("gave an empty reply")
@@ -96,40 +104,29 @@ class Server:
         except ValidationError:
             raise ReplyError("did not answer in the JSON that was asked for") from None
 
-    async def _choice(self, messages: Any, limit_s: float, options: dict[str, Any]) -> Any:
-        import openai
+    async def _choice(self, messages: list[Message], limit_s: float, options: dict[str, Any]) -> _Choice:
+        import httpx
 
         key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} holds characters that no key has; set it again.")
-
-        async def own_headers(request: Any) -> None:
-            """The library adds headers from OPENAI_* variables, which were set for another server."""
-            for name in [name for name in request.headers if name not in _HEADERS]:
-                del request.headers[name]
-            request.headers["host"] = request.url.netloc.decode()
-            if key:
-                request.headers["authorization"] = f"Bearer {key}"
-
         base = self.url if urlsplit(self.url).path.strip("/") else f"{self.url.rstrip('/')}/v1"
-        http = openai.DefaultAsyncHttpxClient(
-            trust_env=False, follow_redirects=False, event_hooks={"request": [own_headers]}
-        )
-        client = openai.AsyncOpenAI(base_url=base, api_key="unused", http_client=http, max_retries=0, timeout=None)
+        headers = {"authorization": f"Bearer {key}"} if key else {}
+        request = {"model": self.model, "messages": messages, **options}
         try:
+            client = httpx.AsyncClient(base_url=base, headers=headers, trust_env=False, timeout=None)
             async with client, asyncio.timeout(limit_s):
-                completion = await client.chat.completions.create(
-                    model=self.model, messages=messages, temperature=0, **options
-                )
-            choice = completion.choices[0]
-            choice.message.content  # noqa: B018  # the library does not validate replies
+                reply = await client.post("chat/completions", json=request | {"temperature": 0})
+                if reply.status_code == 400 and "temperature" in reply.text:  # reasoning models take only their own
+                    reply = await client.post("chat/completions", json=request)
         except TimeoutError:
             raise ServerError(f"did not answer within {self.time_limit_s:g} s") from None
-        except openai.APIConnectionError:
+        except (httpx.HTTPError, httpx.InvalidURL):
             raise ServerError("could not be reached") from None
-        except openai.APIStatusError as error:
+        if not reply.is_success:
             causes = {401: f" (it wants a key in {KEY_VARIABLE})", 404: " (no such address or model)"}
-            raise ServerError(f"answered HTTP {error.status_code}{causes.get(error.status_code, '')}") from None
-        except (openai.OpenAIError, ValueError, LookupError, TypeError, AttributeError):
+            raise ServerError(f"answered HTTP {reply.status_code}{causes.get(reply.status_code, '')}")
+        try:
+            return _Completion.model_validate_json(reply.content).choices[0]
+        except ValidationError:
             raise ServerError("is not OpenAI-compatible") from None
-        return choice

@@ -54,3 +54,11 @@ def test_a_network_without_a_cavity_label_takes_it_for_background():
     known = bounds(np.where(TRUE == 1, 4, TRUE), Drawn.ALL)
     assert loss(TRUE * (TRUE != 1), known, without) == pytest.approx(0, abs=1e-4)
     assert loss(TRUE * (TRUE != 1), known) > 0.1 and known[ENHANCING].any()
+
+
+def test_a_voxel_that_is_confidently_wrong_still_teaches():
+    logits = torch.zeros(1, 5, 2, 2, 2)
+    logits[:, Tissue.CAVITY] = -40
+    known = torch.from_numpy(bounds(np.full((2, 2, 2), Tissue.CAVITY), Drawn.ALL))[None].float()
+    [gradient] = torch.autograd.grad(MaskLoss(STANDARD)(logits.requires_grad_(), known), logits)
+    assert (gradient[:, Tissue.CAVITY] < -0.05).all()

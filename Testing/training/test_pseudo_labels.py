@@ -91,7 +91,7 @@ def test_written_reports_are_partial_and_mostly_true_once_parsed(case):
     ("text", "image"),
     [
         ("A 3 cm left frontal mass (series 5, image 14).", {"number": 14, "sequence": None}),
-        ("There is a left frontal mass on T2 image #9.", {"number": 9, "sequence": "t2"}),
+        ("There is a left frontal mass on T2\u00a0image\u00a0#9.", {"number": 9, "sequence": "t2"}),
         (
             "A 30 mm mass (post-contrast T1 image 41). A second, 8 mm lesion (image 7).",
             {"number": 41, "sequence": "t1c"},

@@ -8,7 +8,7 @@ from btrsuper.segmentation.signature import Signature
 from btrsuper.training.bounds import MOST
 
 SMOOTHING_VOXELS = 20.0  # makes a region that is absent, and predicted absent, score 1
-TINY = 1e-7
+TINY = 1e-30  # any larger, and a voxel that is confidently wrong has no gradient
 CROSS_ENTROPY = 2.0  # its weight against Dice's
 
 

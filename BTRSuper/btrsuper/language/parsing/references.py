@@ -22,6 +22,6 @@ _REFERENCE = re.compile(
 
 def references_in(text: str, start: int, end: int) -> Iterator[tuple[ImageReference, int, int]]:
     """Each with the offsets of its words."""
-    for found in _REFERENCE.finditer(text, start, end):
+    for found in _REFERENCE.finditer(re.sub(r"\s", " ", text), start, end):
         sequence = next((name for name in _SEQUENCES if found[name.value]), None)
         yield ImageReference(number=int(found["number"]), sequence=sequence), *found.span()

@@ -277,6 +277,7 @@ def _stated(inputs: Inputs, name: str) -> Stated:
     return Stated(
         study=name,
         series={scan: node.GetName() for scan, node in inputs.images.items()},
+        passed_over=Studies.passedOver(inputs),
         segmentation="mask" if inputs.mask else "model",
         synthetic=Origins.isSynthetic(inputs.reference),
     )

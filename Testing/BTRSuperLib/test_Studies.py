@@ -62,6 +62,18 @@ def test_dicom_series_are_grouped_by_study_and_two_candidates_are_no_choice(logi
         logic.analyze(*nodes[:3], other)
 
 
+def test_the_best_candidate_is_taken_and_the_others_are_named(logic):
+    for name, spacing in (("T1 sag", (5, 1, 1)), ("T1 ax", (1, 1, 5)), ("T1 cor", (1, 5, 1))):
+        voxels = np.ones([180 // mm for mm in spacing], np.uint8)
+        Geometry.addVolume(logic.scene, Volume(voxels, np.diag([*spacing, 1.0])), name)
+    [inputs] = Studies.findStudies(logic.scene).values()
+    assert inputs.images["t1"].GetName() == "T1 ax"
+    assert {one.name: one.reason for one in Studies.passedOver(inputs)} == {
+        "T1 sag": "not axial",
+        "T1 cor": "not axial",
+    }
+
+
 def test_a_mix_of_files_is_doubted(logic):
     t1, t2, foreign = (add(logic, name, f"/data/{name}.nii") for name in ("a/t1", "a/t2", "b/t2"))
     assert Inputs({"t1": t1, "t2": t2}, add(logic, "seg", "/data/a/seg.nii")).doubt() is None

@@ -48,6 +48,14 @@ def test_a_series_knows_its_study_and_its_slices(tmp_path, stated, expected):
     assert image.study_uid == "1.2.3" and image.slice_mm == pytest.approx(expected, abs=1e-3)
 
 
+def test_files_with_no_preamble(tmp_path):
+    for k, one in enumerate(slices_of(VOLUME)):
+        del one.file_meta
+        one.save_as(tmp_path / str(k), implicit_vr=True, little_endian=True)
+    (tmp_path / "voxels.raw").write_bytes(b"\x08\0" * 900)
+    assert_is_the_volume(read_image(tmp_path))
+
+
 def test_cosines_that_differ_in_the_eighth_digit_and_second_copies_change_nothing(tmp_path):
     datasets = slices_of(VOLUME)
     for k, one in enumerate(datasets):
@@ -153,6 +161,11 @@ def test_a_whole_examination_in_one_folder(tmp_path):
         ("t1", "t1", {"ScanningSequence": ["GR", "IR"], "RepetitionTime": 2300, "InversionTime": 900, "EchoTime": 3}),
         ("flair", "t2", {"SeriesDescription": "t2_tirm_tra_dark-fluid"}),
         ("flair", "flair", {"SeriesDescription": "T2 post", "ContrastBolusAgent": "Dotarem"}),
+        ("t1", "t1c", {"SeriesDescription": "AX T1 SANS GADO"}),
+        ("t1", "t1", {"SeriesDescription": "AX T1 POST FOSSA"}),
+        ("t1", "t1", {"SeriesDescription": "BRAIN W/WO AX"}),
+        ("t1c", "t1c", {"SeriesDescription": "PRE-OP NAV"}),
+        ("t1c", "t1c", {"SeriesDescription": "3D", "ScanningSequence": "GR", "RepetitionTime": 8, "EchoTime": 3}),
         ("t2", "", {"SeriesDescription": "Ax T2"}),
         ("ct", "", {"SOPClassUID": uid.CTImageStorage}),
     ],

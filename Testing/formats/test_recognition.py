@@ -9,12 +9,15 @@ from btrsuper.formats.recognition import role_of
 from btrsuper.formats.study import find_sequences, read_study
 
 NAMES = {
-    "t1": "t1 T1 BraTS-GLI-00000-000-t1n sub-01_T1w Brats18_CBICA_ASG_1_t1 T1_pre T1_pre_contrast MPRAGE sub_01_t1",
-    "t1c": "t1c BraTS2021_01476_t1ce T1-Gd sub-01_ce-gad_T1w T1_post t1_mprage_post T1+C T1_contrast cT1",
-    "t2": "t2 BraTS-GLI-00000-000-t2w sub-01_T2w",
-    "flair": "FLAIR t2_flair BraTS-GLI-00000-000-t2f T2FLAIR",
+    "t1": "t1 T1 BraTS-GLI-00000-000-t1n sub-01_T1w Brats18_CBICA_ASG_1_t1 T1_pre T1_pre_contrast MPRAGE sub_01_t1 "
+    "T1_FLAIR t1_tirm_tra_dark-fluid T1_AX_FLAIR sub-1_ce-false_T1w T1_vor_KM T1_-C T1_C- T1_SIN_GD T1_SANS_GADO "
+    "T1_senza_mdc T1_POST_FOSSA T1_POST-OP post-op_T1 pre_gad_T1 T1_без_контраста T1_平扫 Smith_C_01_T1 t1_to_t1c",
+    "t1c": "t1c BraTS2021_01476_t1ce T1-Gd sub-01_ce-gad_T1w T1_post t1_mprage_post T1+C T1_contrast cT1 T1_CON_MDC "
+    "PRE-OP_T1_GAD T1_après_injection T1_FLAIR_+C T1_контраст T1增强 T1CE_to_SRI t1postgad post_01_T1 pre_01_t1c",
+    "t2": "t2 BraTS-GLI-00000-000-t2w sub-01_T2w t2_to_t1 T2_post",
+    "flair": "FLAIR t2_flair BraTS-GLI-00000-000-t2f T2FLAIR FL_to_SRI_brain flair_reg_t1 t2_tirm_dark-fluid",
     "mask": "seg t1_mask segmentation tumour-label",
-    None: "brain_mask anatomy midline_shift t2star T1_FLAIR pd T2* t1_sub T1map adc",
+    None: "brain_mask anatomy midline_shift t2star pd T2* t1_sub T1map adc T2_GRE t2_fl2d_tra_hemo T2_STIR",
 }
 
 
@@ -33,9 +36,10 @@ def test_two_candidates_are_listed_unless_one_is_chosen(tmp_path):
 
 
 def test_one_file_is_not_two_sequences(tmp_path):
-    (tmp_path / "t1.nii").touch()
+    (path := tmp_path / "t1.nii").touch()
+    assert find_sequences(tmp_path, {"t1c": path}) == {"t1c": path}
     with pytest.raises(InputError, match="two sequences"):
-        find_sequences(tmp_path, {"t1c": tmp_path / "t1.nii"})
+        find_sequences(None, {"t1": path, "t1c": path})
 
 
 def touched(folder, *names):
@@ -82,6 +86,12 @@ def test_nnunet_channels(tmp_path):
     assert [name[5] for name in names_in(touched(study, "a_0003.nii.gz")).values()] == list("0123")
     (tmp_path / "dataset.json").write_text('{"channel_names": {"0": "FLAIR", "1": "T1w", "2": "t1gd", "3": "T2w"}}')
     assert [name[5] for name in names_in(study).values()] == list("1230")
+
+
+def test_a_syntax_error_in_dataset_json_is_named(tmp_path):
+    (touched(tmp_path, "a_0000.nii.gz") / "dataset.json").write_text('{"channel_names": {"0": "FLAIR",}}')
+    with pytest.raises(InputError, match=r"dataset.json is not valid JSON .*line 1"):
+        find_sequences(tmp_path)
 
 
 def test_the_decathlons_4d_file(tmp_path):

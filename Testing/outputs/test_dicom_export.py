@@ -13,6 +13,7 @@ from btrsuper import InputError, Result
 from btrsuper.apps.cli import main
 from btrsuper.formats.reading import read_image, reoriented
 from btrsuper.formats.sources import source_at
+from btrsuper.formats.study import find_sequences, read_study
 from btrsuper.imaging.resampling import resample, resample_labels
 from btrsuper.imaging.volume import Volume
 from btrsuper.outputs.dicom.common import source_headers
@@ -78,6 +79,39 @@ def test_dcmqi_reads_the_volumes_back(exported, tmp_path):
     }
     assert (found["enhancing tumour"], found["T2/FLAIR hyperintensity"]) == (volumes.enhancing, volumes.edema)
     assert found["Midline"] == 9
+
+
+@pytest.mark.parametrize("name", ["segmentation.dcm", "structures.dcm"])
+def test_an_export_given_as_a_mask_is_the_same_voxels(exported, name):
+    ours = read_image(exported / "out/segmentation.nii.gz").volume
+    mask = read_study(find_sequences(exported / "in"), exported / "pacs" / name).mask
+    assert np.array_equal(resample_labels(mask, ours.grid).array, ours.array)
+
+
+def test_the_contours_enclose_the_measured_volume(exported):
+    contours, source = dcmread(exported / "pacs/structures.dcm"), dcmread(exported / "in/IM0")
+    assert (contours.PatientName, contours.FrameOfReferenceUID) == ("Müller^Zoë", source.FrameOfReferenceUID)
+    assert (contours.ApprovalStatus, contours.StructureSetROISequence[2].ROIName) == ("UNAPPROVED", "enhancing tumour")
+    rings = [np.reshape(one.ContourData, (-1, 3)) for one in contours.ROIContourSequence[2].ContourSequence]
+    area_mm2 = np.linalg.norm(sum(np.cross(ring, np.roll(ring, -1, axis=0)).sum(axis=0) for ring in rings)) / 2
+    enhancing_ml = Result.load(exported / "out").volumes_ml.enhancing
+    assert area_mm2 * source.SliceThickness / 1000 == pytest.approx(enhancing_ml, rel=0.03)
+
+
+def test_a_lesion_has_the_same_tracking_uid_on_every_export(exported, tmp_path):
+    def tracked(folder):
+        report = dcmread(folder / "measurements.dcm")
+        named = [
+            (item.ConceptNameCodeSequence[0].CodeMeaning, item) for item in items(report) if item.ValueType != "IMAGE"
+        ]
+        names = [item.TextValue for name, item in named if name == "Tracking Identifier"]
+        uids = [item.UID for name, item in named if name == "Tracking Unique Identifier"]
+        return dict(zip(names, uids, strict=True))
+
+    btrsuper.export_dicom(exported / "out", exported / "in", tmp_path)
+    uids = tracked(tmp_path)
+    assert uids == tracked(exported / "pacs") and "Lesion 1" in uids and len(set(uids.values())) == len(uids)
+    assert dcmread(tmp_path / "segmentation.dcm").SegmentSequence[2].TrackingUID == uids["enhancing tumour"]
 
 
 def test_both_refer_to_the_source_and_the_report_is_an_unverified_draft(exported):

@@ -9,7 +9,8 @@ import qt
 
 import slicer
 from btrsuper.errors import InputError
-from btrsuper.language.document import SYNTHETIC
+from btrsuper.findings.phrases import listed
+from btrsuper.language.document import SYNTHETIC, identification
 from btrsuper.schema.terms import Modality, Sequence, Step
 from BTRSuperLib.Logic import BTRSuperLogic
 from BTRSuperLib.Panel import Widgets
@@ -66,7 +67,7 @@ class MainPanel:
         self.copyButton = Widgets.button("Copy findings", "Copy the Findings, with what identifies them.", self._copy)
         self.exportButton = Widgets.button("Export…", "The report, tables and volumes, in a new folder.", self._export)
         self.dicomButton = Widgets.button(
-            "Export DICOM…", "SEG and SR for the archive.", lambda: self._export(dicom=True)
+            "Export DICOM…", "SEG, SR and RTSTRUCT for the archive.", lambda: self._export(dicom=True)
         )
 
         self._actions, self._spacer = Widgets.row((self.mainButton, 1), self.editButton), qt.QWidget()
@@ -152,7 +153,7 @@ class MainPanel:
             warning = _joined(
                 SYNTHETIC if result.provenance.synthetic else None, Inputs(inputs.images).doubt(), failure, unused
             )
-            self.state.show(_joined(warning, _movement(case)), "warning" if warning else "note")
+            self.state.show(_joined(warning, _movement(case), _passedOver(case)), "warning" if warning else "note")
         elif inputs.images and (doubt := inputs.doubt()):
             self.state.show(doubt)
         elif not case and (choice := Studies.undecided(self.logic.scene, inputs)):
@@ -289,8 +290,13 @@ def _joined(*sentences: str | None) -> str:
 
 
 def _listing(folder: Path) -> str:
-    """A study without a lesion has a Structured Report and no Segmentation."""
-    return " and ".join(sorted(path.name for path in folder.iterdir()))
+    """A study without a lesion has a Structured Report and nothing else."""
+    return listed(sorted(path.name for path in folder.iterdir()))
+
+
+def _passedOver(case: Case) -> str | None:
+    names = case.result and identification(case.result).get("Passed over")
+    return f"Passed over: {names}." if names else None
 
 
 def _lacking(inputs: Inputs) -> str | None:

@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from btrsuper.errors import InputError
 from btrsuper.formats.study import reference_among
-from btrsuper.imaging.volume import Grid
 from btrsuper.schema.terms import Modality, Scan
 from BTRSuperLib.Scene.Nodes import Node
-from BTRSuperLib.Scene.Origins import dicomTag, fileOf, studyKey
+from BTRSuperLib.Scene.Origins import dicomTag, fileOf, gridOf, studyKey
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,7 @@ class Inputs:
     @property
     def reference(self) -> Node:
         """The volume whose grid results lie on."""
-        return self.images.get(reference_among({name: _grid(node) for name, node in self.images.items()}))
+        return self.images.get(reference_among({name: gridOf(node) for name, node in self.images.items()}))
 
     def check(self) -> None:
         nodes = [*self.images.values(), *([self.mask] if self.mask else [])]
@@ -58,9 +55,3 @@ class Inputs:
             return None
         one, other, *_ = (node.GetName() for node in origins.values())
         return f"“{one}” and “{other}” differ in folder or name. Check that they are of the same patient and date."
-
-
-def _grid(node: Node) -> Grid:
-    """Its size and spacing only."""
-    image = node.GetImageData()
-    return Grid(image.GetDimensions() if image else (0, 0, 0), np.diag([*node.GetSpacing(), 1]))

@@ -2,20 +2,25 @@
 
 import re
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import nibabel
+import numpy as np
 
 import slicer
 from btrsuper.errors import InputError
 from btrsuper.formats.dicom_series import Series
 from btrsuper.formats.identity import patient_from
 from btrsuper.formats.image_file import MIN_SLICES
+from btrsuper.formats.ranking import Candidate
 from btrsuper.formats.reading import SYNTHETIC_MARK
 from btrsuper.formats.recognition import role_named
 from btrsuper.formats.sources import series_in
+from btrsuper.formats.tag_roles import role_of_tags
+from btrsuper.formats.tags import series_tags
+from btrsuper.imaging.volume import Grid
 from btrsuper.schema.terms import SCANS, Scan
 from BTRSuperLib.Scene.Nodes import Node
 
@@ -34,6 +39,22 @@ def sequenceOf(node: Node) -> Scan | None:
         if (description and description in name) or not role_named(name):
             return scan
     return SCANS.get(role_named(name) or role_named(path.name if path else "") or "")
+
+
+def candidateOf(node: Node, sequence: Scan) -> Candidate:
+    """As the engine ranks it against others of that sequence."""
+    series, name = _series(tuple(dicomFiles(node, MIN_SLICES))), node.GetName() or ""
+    tags = series_tags(series) if series else None
+    return Candidate(node, name, sequence, tags, "" if series else name, partial(gridOf, node))
+
+
+def gridOf(node: Node) -> Grid:
+    """Before any transform."""
+    image, affine = node.GetImageData(), np.diag([*node.GetSpacing(), 1])
+    directions = np.eye(3)
+    node.GetIJKToRASDirections(directions)
+    affine[:3, :3] = directions @ affine[:3, :3]
+    return Grid(image.GetDimensions() if image else (1, 1, 1), affine)
 
 
 def dicomFiles(node: Node, most: int | None = None) -> list[Path]:
@@ -112,10 +133,9 @@ def _tagged(files: tuple[Path, ...], count: int) -> tuple[str, Scan | None] | No
     """A series' description and what it is, from the first few of its `count` files and a folder of its own."""
     if not (series := _series(files)):
         return None
-    from btrsuper.formats.dicom_roles import role_of_series
-
     folder = files[0].parent
     alone = len(list(folder.glob("[!.]*"))) == count
     with suppress(InputError):
-        return series.description, role_of_series(series, folder.name if alone else "")
+        role = role_of_tags(series_tags(series), folder.name if alone else "")
+        return series.description, role if series.is_volume else None
     return None

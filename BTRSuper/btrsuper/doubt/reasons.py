@@ -1,6 +1,6 @@
 """Each reason to look first, in plain words and with its place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -29,10 +29,13 @@ SHADING_TIMES = 3.0
 Found = Iterator[tuple[Aspect, str, np.ndarray]]  # with a point in the head frame
 
 
-def judge_quality(measured: Measurements, view: Overview, registration: Registration) -> Quality:
+def judge_quality(
+    measured: Measurements, view: Overview, registration: Registration, about_scans: Iterable[str] = ()
+) -> Quality:
     result = measured.result
     scans = {scan: levelled(view, scan) for scan in view.head.images}
     found = [*_of_the_model(result), *_of_the_images(result, view, scans)]
+    found += [(Aspect.IMAGE, reason, np.zeros(3)) for reason in about_scans]
     if registration.failure:
         reason = f"Sides, sizes and the midline could not be measured, as {registration.failure}."
         found.append((Aspect.ATLAS, reason, np.zeros(3)))

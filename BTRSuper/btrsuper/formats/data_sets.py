@@ -9,7 +9,7 @@ from btrsuper.errors import InputError
 from btrsuper.formats.recognition import role_named
 from btrsuper.schema.terms import SCANS, Scan, Sequence
 
-NNUNET_CHANNEL = re.compile(r"(.+)_(\d{4})\.(nii|nii\.gz|nrrd|nhdr)", re.IGNORECASE)
+NNUNET_CHANNEL = re.compile(r"(.+)_(\d{4})\.(nii|nii\.gz|nrrd|nhdr|mha)", re.IGNORECASE)
 NNUNET_ORDER = (Sequence.T1, Sequence.T1C, Sequence.T2, Sequence.FLAIR)  # of nnU-Net's BraTS conversion
 DECATHLON_FILE = re.compile(r"brats_\d+\.nii(\.gz)?", re.IGNORECASE)
 DECATHLON_ORDER = (Sequence.FLAIR, Sequence.T1, Sequence.T1C, Sequence.T2)
@@ -23,6 +23,8 @@ def data_set_table(image: Path, *keys: str) -> tuple[Path, dict[str, Any]] | Non
                 content = json.loads(path.read_bytes())
                 if table := next((dict(content[key].items()) for key in keys if content.get(key)), None):
                     return path, table
+            except json.JSONDecodeError as error:
+                raise InputError(f"{path} is not valid JSON ({error}); repair or remove it.") from error
             except (ValueError, AttributeError) as error:
                 raise InputError(f"{path} has no readable table of {keys[0]}; correct or remove it.") from error
     return None

@@ -42,6 +42,7 @@ def read_series(series: Series) -> ImageFile:
         patient=series.patient,
         series_uid=series.first.text("SeriesInstanceUID"),
         study_uid=series.first.text("StudyInstanceUID") or None,
+        frame_uid=series.first.text("FrameOfReferenceUID") or None,
         stated_slice_mm=series.slice_mm,
     )
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,12 @@ _GROUPS = {
     "RepetitionTime": ("MRTimingAndRelatedParametersSequence", "RepetitionTime"),
     "InversionTime": ("MRModifierSequence", "InversionTimes"),
     "ImageType": ("MRImageFrameTypeSequence", "FrameType"),
+    "ComplexImageComponent": ("MRImageFrameTypeSequence", "ComplexImageComponent"),
+    "ContrastBolusAgentAdministered": ("ContrastBolusUsageSequence", "ContrastBolusAgentAdministered"),
 }
+# Words of ImageType that set a frame apart from others of its series: parts of a complex image, and Dixon's images.
+_KINDS = {"P", "R", "I", "PHASE", "REAL", "IMAGINARY", "LOCALIZER"}
+_KINDS |= {"W", "F", "IP", "OP", "WATER", "FAT", "IN_PHASE", "OUT_PHASE", "OUT_OF_PHASE", "OPP_PHASE"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +83,14 @@ class Frame:
 
     @cached_property
     def kind(self) -> tuple[Any, ...]:
-        """What the frames of one volume share. A series may hold two echoes, phase images or a localiser."""
+        """What the frames of one volume share. A series may hold two echoes, water and fat, or a localiser."""
         shared = ("SeriesInstanceUID", "PatientID", "StudyDate", "Rows", "Columns")
-        image_type = [word for word in self.values("ImageType")[2:] if word in ("P", "R", "I", "PHASE", "LOCALIZER")]
-        return *map(self.text, shared), round(self.number("EchoTime")), *image_type
+        times = round(self.number("EchoTime")), round(self.number("InversionTime"), -2)
+        return *map(self.text, shared), *times, self.part
+
+    @cached_property
+    def part(self) -> tuple[str, ...]:
+        return tuple(sorted(_KINDS.intersection([*self.values("ImageType")[2:], self.text("ComplexImageComponent")])))
 
     def parallel_to(self, other: "Frame") -> bool:
         if self.plane is None or other.plane is None:
@@ -95,6 +104,7 @@ class Series:
     """Parallel frames of one contrast, in order along their normal."""
 
     frames: tuple[Frame, ...]
+    mark: str = ""  # what sets it apart from other volumes of the same DICOM series
 
     @property
     def first(self) -> Frame:
@@ -114,7 +124,7 @@ class Series:
 
     @property
     def title(self) -> str:
-        return " ".join(filter(None, ["series", self.first.text("SeriesNumber"), self.description]))
+        return " ".join(filter(None, ["series", self.first.text("SeriesNumber"), self.description, self.mark]))
 
     @property
     def patient(self) -> dict[str, Any]:
@@ -158,11 +168,23 @@ def gather_series(files: Iterable[Path]) -> list[Series]:
                 if (stack := next((stack for stack in alike if frame.parallel_to(stack[0])), None)) is None:
                     alike.append(stack := [])
                 stack.append(frame)
-    return [
+    found = [
         Series(tuple(stack if stack[0].plane is None else (stack[i] for i in np.argsort(heights_mm(stack)))))
         for alike in stacks.values()
         for stack in alike
     ]
+    return [replace(series, mark=_mark(series, found)) for series in found]
+
+
+def _mark(series: Series, found: list[Series]) -> str:
+    own = series.first
+    siblings = [other.first for other in found if other.first.kind[0] == own.kind[0]]
+    if any(other.part != own.part for other in siblings):
+        return " ".join(own.part)
+    for keyword, short in (("EchoTime", "TE"), ("InversionTime", "TI")):
+        if any(other.number(keyword) != own.number(keyword) for other in siblings):
+            return f"{short} {own.number(keyword):g}"
+    return ""
 
 
 def planes_of(frames: Iterable[Frame]) -> np.ndarray:

@@ -14,6 +14,7 @@ from btrsuper.imaging.volume import Grid, Volume
 
 MAX_VOXELS = 300_000_000  # a 256 mm cube at 0.4 mm has 262 million
 MIN_SLICES = 4
+DEFLATE_RATIO = 1032  # the most that the format allows
 MAX_FIELD_MM = 2500  # longer than a scanner's table
 SYNTHETIC_MARK = "BTRSuper synthetic study, not a patient"  # in a header's description
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -38,6 +39,7 @@ class ImageFile:
     patient: Mapping[str, Any] = field(default_factory=dict)  # in the fields of the result's Patient
     series_uid: str | None = None
     study_uid: str | None = None
+    frame_uid: str | None = None  # of DICOM's frame of reference
     segments: tuple[Segment, ...] = ()
     stated_slice_mm: float | None = None
     in_memory: bool = False  # then `path` only names it
@@ -79,6 +81,12 @@ def check_shape(source: object, shape: tuple[int, ...], least_slices: int = MIN_
         raise InputError(f"{source} claims {prod(shape):,} voxels; crop or resample it to at most {MAX_VOXELS:,}.")
     if len(shape) < 3 or min(shape[:3]) < least_slices:
         raise InputError(f"{source} has fewer than {MIN_SLICES} slices; export the whole volume.")
+
+
+def check_stored_size(file: Path, claimed_bytes: int, compressed: bool) -> None:
+    """A header may claim more than its file can hold."""
+    if claimed_bytes > file.stat().st_size * (DEFLATE_RATIO if compressed else 1):
+        raise damaged(file)
 
 
 def check_placement(source: object, grid: Grid) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import nibabel as nib
 
-from btrsuper.formats.image_file import ImageFile, unoriented
-from btrsuper.formats.nifti import from_nifti, reading
+from btrsuper.formats.image_file import ImageFile
+from btrsuper.formats.nifti import as_pair, from_nifti, reading
 from btrsuper.formats.sources import InMemory
 
 
@@ -28,6 +28,4 @@ def _as_nifti(image: nib.spatialimages.SpatialImage, path: Path) -> nib.Nifti1Pa
     """With a header of its own, which is brought into line with the affine as saving would."""
     if isinstance(image, nib.Nifti1Pair):
         return type(image)(image.dataobj, image.affine, image.header)
-    if isinstance(image, nib.AnalyzeImage):  # whose header cannot say which side is left
-        raise unoriented(path)
-    return nib.Nifti1Image(image.dataobj, image.affine, dtype=image.get_data_dtype())
+    return as_pair(image, path)

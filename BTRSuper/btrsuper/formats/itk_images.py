@@ -8,7 +8,18 @@ import numpy as np
 import SimpleITK as sitk
 
 from btrsuper.errors import InputError
-from btrsuper.formats.image_file import LPS_TO_RAS, ImageFile, Segment, check_placement, check_shape, damaged, not_grey
+from btrsuper.formats.checksums import check_deflated
+from btrsuper.formats.image_file import (
+    LPS_TO_RAS,
+    ImageFile,
+    Segment,
+    check_placement,
+    check_shape,
+    check_stored_size,
+    damaged,
+    not_grey,
+)
+from btrsuper.formats.sources import METAIMAGE_SUFFIXES
 from btrsuper.imaging.volume import Grid, Volume
 
 MAX_SEGMENTS = 16  # in layers that overlap; each takes one bit of a voxel
@@ -20,15 +31,54 @@ def check_size(path: Path, size: tuple[int, ...], layers: int, least_slices: int
         raise InputError(f"{path} holds {prod(size[3:])} volumes; save each as a file of its own.")
 
 
-def from_itk(path: Path, image: sitk.Image, least_slices: int, mm_per_unit: float = 1.0) -> ImageFile:
-    size, layers = image.GetSize(), image.GetNumberOfComponentsPerPixel()
-    check_size(path, size, layers, least_slices)
+def itk_header(path: Path) -> sitk.ImageFileReader:
+    """A reader of a NRRD or MetaImage file that has read no voxels yet."""
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO("MetaImageIO" if path.suffix.lower() in METAIMAGE_SUFFIXES else "NrrdImageIO")
+    reader.SetFileName(str(path))
+    try:
+        reader.ReadImageInformation()
+    except RuntimeError as error:
+        raise damaged(path) from error
+    return reader
+
+
+def _claimed_bytes(reader: sitk.ImageFileReader) -> int:
+    component_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+    return int(prod(reader.GetSize()) * reader.GetNumberOfComponents() * component_bytes)
+
+
+def itk_voxels(path: Path, reader: sitk.ImageFileReader, data: Path, deflated_from: int | None) -> sitk.Image:
+    """`data` holds the voxels: plainly, or in a deflated stream that begins at that byte."""
+    check_stored_size(data, _claimed_bytes(reader), compressed=deflated_from is not None)
+    image = executed(path, reader)
+    if deflated_from is not None:
+        check_deflated(data, deflated_from, sitk.GetArrayViewFromImage(image))
+    return image
+
+
+def executed(path: Path, reader: sitk.ImageFileReader) -> sitk.Image:
+    try:
+        return reader.Execute()
+    except RuntimeError as error:
+        raise damaged(path) from error
+
+
+def itk_grid(path: Path, image: sitk.Image | sitk.ImageFileReader, mm_per_unit: float = 1.0) -> Grid:
+    check_shape(path, image.GetSize(), least_slices=1)
     affine = np.eye(4)
     affine[:3, :3] = (np.reshape(image.GetDirection(), (image.GetDimension(), -1)) * image.GetSpacing())[:3, :3]
     affine[:3, 3] = image.GetOrigin()[:3]
     affine[:3] *= mm_per_unit
-    grid = Grid(size[:3], LPS_TO_RAS @ affine)
+    grid = Grid(image.GetSize()[:3], LPS_TO_RAS @ affine)
     check_placement(path, grid)
+    return grid
+
+
+def from_itk(path: Path, image: sitk.Image, least_slices: int, mm_per_unit: float = 1.0) -> ImageFile:
+    size, layers = image.GetSize(), image.GetNumberOfComponentsPerPixel()
+    check_size(path, size, layers, least_slices)
+    grid = itk_grid(path, image, mm_per_unit)
     array = sitk.GetArrayFromImage(image).reshape(*grid.shape[::-1], layers).T
     if array.dtype.kind not in "iuf":
         raise not_grey(path)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from btrsuper.errors import Code, InputError
+from btrsuper.formats import label_files
 from btrsuper.formats.data_sets import data_set_table
 from btrsuper.formats.image_file import ImageFile
 from btrsuper.formats.recognition import says
@@ -23,19 +24,26 @@ BRATS: LabelMap = {1: Tissue.NECROSIS, 2: Tissue.EDEMA, 3: Tissue.ENHANCING, 4: 
 WITH_CAVITY: LabelMap = {**BRATS, 4: Tissue.CAVITY}
 BINARY = (1, 255)
 OVERLAP_ORDER = (Tissue.EDEMA, Tissue.NECROSIS, Tissue.ENHANCING)  # where segments overlap, the later one counts
+PAINTING_ORDER = (*OVERLAP_ORDER, Detail.WHOLE, Tissue.CAVITY)
 # The share of its surface at which a label meets normal brain. Experts' oedema has at least 0.5.
 BURIED, HALF_BURIED = 0.1, 0.4
 LABELS_REMEDY = "say what the labels mean, for example --labels 1=necrosis,2=edema,3=enhancing,4=background"
-CAVITY_NAMES = r"((resection|surgical) )?cavity( rc)?|rc"
+CAVITY_NAMES = r"((resection|surgical|gtv) )?cavity( rc)?|rc"
 CAVITY_MARK = "cavity"  # in the description of our own segmentation, if its label 4 is one
+OWN_MARK = "BTRSuper"  # in that description always
 _NAMES: tuple[tuple[str, Tissue | Detail], ...] = (
-    (r"background|ignore", Tissue.BACKGROUND),
+    (r"background|ignore|clear label", Tissue.BACKGROUND),
     (r"o?edema|ed|snfh|.*flair.*|peritumou?ral.*", Tissue.EDEMA),
     (r"necro.*|non ?enhancing.*|ncr|net|netc|ncr net", Tissue.NECROSIS),
     (r"(gd )?enhancing.*|et", Tissue.ENHANCING),
     (CAVITY_NAMES, Tissue.CAVITY),
-    (r"whole.*|undivided.*|abnormality|tumou?r|lesion", Detail.WHOLE),
+    (r"whole(?! brain).*|undivided.*|abnormality|tumou?r|lesion|gtv( ?[a-z]| mri?| t c| tumou?r)?", Detail.WHOLE),
 )
+_DEFAULT_NAME = r"(label|segment)[ _]?\d+"  # what an editor calls a label that nobody has named
+
+
+class Assumed(Segmentation):
+    """A mask that came with no meanings and was given BraTS', which the scans have yet to bear out."""
 
 
 def unclear(cause: str, remedy: str = LABELS_REMEDY) -> InputError:
@@ -44,7 +52,11 @@ def unclear(cause: str, remedy: str = LABELS_REMEDY) -> InputError:
 
 
 def parse_label_map(text: str) -> LabelMap:
-    """Read "1=necrosis,2=edema,4=enhancing"."""
+    """Read "1=necrosis,2=edema,4=enhancing", or the label file at this path."""
+    if Path(text).suffix.lower() in label_files.SUFFIXES:
+        if not (named := _file_meanings(Path(text).expanduser(), None)):
+            raise unclear(f"{text} names no tissue in the format of ITK-SNAP, a colour table or BIDS")
+        return named
     pairs = [re.fullmatch(r"\s*(\d+)\s*[=:]\s*(.+?)\s*", part) for part in re.split("[,;]", text) if part.strip()]
     names = {int(pair[1]): pair[2] for pair in pairs if pair}
     if not names or len(names) < len(pairs):
@@ -53,7 +65,7 @@ def parse_label_map(text: str) -> LabelMap:
 
 
 def as_segmentation(mask: ImageFile, meanings: LabelMap | None) -> Segmentation:
-    """The mask in Tissue labels: by `meanings`, its segments' names, a dataset.json near it, or as BraTS has them."""
+    """The mask in Tissue labels: by `meanings`, its segments' names, a file near it, or as BraTS has them."""
     array, affine = mask.volume.array, mask.volume.affine
     segmentation = np.zeros(array.shape, np.uint8)
     stated = LabelScheme() if meanings else _stated_scheme(mask)
@@ -66,7 +78,8 @@ def as_segmentation(mask: ImageFile, meanings: LabelMap | None) -> Segmentation:
     if np.abs(numbers - array[box]).max() > 0.01:
         raise InputError(f"{mask.path} holds fractions, not labels; resample masks by nearest neighbour.")
     present = [int(number) for number in np.unique(numbers[numbers != 0])]
-    meanings = meanings or _segment_meanings(mask, present) or _data_set_meanings(mask)
+    meanings = meanings or _segment_meanings(mask, present) or _meanings_beside(mask, present)
+    kind = Segmentation if meanings or OWN_MARK in mask.description else Assumed
     meanings = meanings or _customary_meanings(mask.path, numbers, present)
     if unknown := [number for number in present if number not in meanings]:
         raise unclear(f"{mask.path} has label {unknown[0]}, whose meaning is unknown")
@@ -77,7 +90,7 @@ def as_segmentation(mask: ImageFile, meanings: LabelMap | None) -> Segmentation:
         segmentation[box][numbers == number] = Tissue.EDEMA if meanings[number] is Detail.WHOLE else meanings[number]
     if Detail.WHOLE in used:
         return Segmentation(segmentation, affine, LabelScheme(Detail.WHOLE, _names_cavity(meanings)))
-    return Segmentation(segmentation, affine, LabelScheme(cavity=_names_cavity(meanings))).limited_to(stated.detail)
+    return kind(segmentation, affine, LabelScheme(cavity=_names_cavity(meanings))).limited_to(stated.detail)
 
 
 def _stated_scheme(mask: ImageFile) -> LabelScheme:
@@ -94,11 +107,16 @@ def _words(name: str) -> str:
     return re.sub(r"[^a-z]+", " ", name.lower()).strip()
 
 
+def meaning_of(name: str) -> Tissue | Detail | None:
+    if re.search(r"\+ ?\d|\d ?[mc]m", name):  # a margin around it
+        return None
+    return next((meaning for pattern, meaning in _NAMES if re.fullmatch(pattern, _words(name))), None)
+
+
 def _tissue_named(name: str, source: object, remedy: str = LABELS_REMEDY) -> Tissue | Detail:
-    for pattern, tissue in _NAMES:
-        if re.fullmatch(pattern, _words(name)):
-            return tissue
-    raise unclear(f"{source} names a label {name!r}, which is not one tissue", remedy)
+    if (meaning := meaning_of(name)) is None:
+        raise unclear(f"{source} names a label {name!r}, which is not one tissue", remedy)
+    return meaning
 
 
 def _segment_meanings(mask: ImageFile, present: list[int]) -> LabelMap | None:
@@ -110,13 +128,25 @@ def _segment_meanings(mask: ImageFile, present: list[int]) -> LabelMap | None:
     if len(segments) >= len(OVERLAP_ORDER) and all(name == f"Segment_{number}" for number, name in segments):
         return None
     named = [(number, _tissue_named(name, mask.path)) for number, name in segments]
-    order = (Tissue.BACKGROUND, *OVERLAP_ORDER, Detail.WHOLE, Tissue.CAVITY)
+    order = (Tissue.BACKGROUND, *PAINTING_ORDER)
     return dict(sorted(named, key=lambda pair: order.index(pair[1])))
 
 
-def _data_set_meanings(mask: ImageFile) -> LabelMap | None:
-    found = None if mask.in_memory else data_set_table(mask.path, "labels")
+def _meanings_beside(mask: ImageFile, present: list[int]) -> LabelMap | None:
+    if mask.in_memory:
+        return None
+    if (file := label_files.label_file_beside(mask.path)) and (meanings := _file_meanings(file, present)):
+        return meanings
+    found = data_set_table(mask.path, "labels")
     return table_meanings(*found) if found else None
+
+
+def _file_meanings(file: Path, present: list[int] | None) -> LabelMap:
+    """Of the labels that are `present`, or else of all that name a tissue: such a file often lists more."""
+    listed = label_files.label_names(file).items()
+    names = {number: name for number, name in listed if number and not re.fullmatch(_DEFAULT_NAME, name.lower())}
+    wanted = [number for number in names if meaning_of(names[number]) is not None] if present is None else present
+    return {number: _tissue_named(names[number], file) for number in wanted if number in names}
 
 
 def table_meanings(path: Path, labels: Mapping[str, Any], remedy: str = LABELS_REMEDY) -> LabelMap:

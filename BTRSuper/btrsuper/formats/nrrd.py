@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import nrrd
-import SimpleITK as sitk
 
 from btrsuper.errors import InputError
 from btrsuper.formats.image_file import ImageFile, damaged, unoriented
-from btrsuper.formats.itk_images import check_size, from_itk
+from btrsuper.formats.itk_images import check_size, executed, from_itk, itk_header, itk_voxels
 
 MM_PER_UNIT = {"": 1.0, "mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001, "microns": 0.001}
 # ITK turns these into its own LPS, and passes any other space through as if it were that.
@@ -17,16 +16,14 @@ _ANATOMICAL = r"(ras|las|lps|(right|left).anterior.superior|left.posterior.super
 
 
 def read_nrrd(path: Path, least_slices: int) -> ImageFile:
-    reader = sitk.ImageFileReader()
-    reader.SetImageIO("NrrdImageIO")
-    reader.SetFileName(str(path))
-    try:
-        reader.ReadImageInformation()
-        check_size(path, reader.GetSize(), reader.GetNumberOfComponents(), least_slices)
-        mm_per_unit = _mm_per_unit(path, _header(path))
-        return from_itk(path, reader.Execute(), least_slices, mm_per_unit)
-    except RuntimeError as error:
-        raise damaged(path) from error
+    reader, header = itk_header(path), _header(path)
+    check_size(path, reader.GetSize(), reader.GetNumberOfComponents(), least_slices)
+    mm_per_unit, data = _mm_per_unit(path, header), detached_data(path) or path
+    encoding = header.get("encoding")
+    if not data.is_file() or encoding not in ("raw", "gz", "gzip") or header.get("line skip") or header.get("lineskip"):
+        return from_itk(path, executed(path, reader), least_slices, mm_per_unit)
+    deflated_from = None if encoding == "raw" else _header_bytes(path) if data == path else 0
+    return from_itk(path, itk_voxels(path, reader, data, deflated_from), least_slices, mm_per_unit)
 
 
 def detached_data(path: Path) -> Path | None:
@@ -43,6 +40,14 @@ def _header(path: Path) -> dict[str, Any]:
             return nrrd.read_header(lines)
     except (OSError, ValueError, StopIteration, nrrd.NRRDError) as error:
         raise damaged(path) from error
+
+
+def _header_bytes(path: Path) -> int:
+    """An empty line ends the header."""
+    with path.open("rb") as file:
+        while file.readline().strip():
+            pass
+        return file.tell()
 
 
 def _mm_per_unit(path: Path, header: dict[str, Any]) -> float:

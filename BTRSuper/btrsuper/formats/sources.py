@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 from nibabel.spatialimages import SpatialImage
 
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
     from btrsuper.formats.dicom_series import Series
 
-NRRD_SUFFIXES = (".nrrd", ".nhdr")
-IMAGE_SUFFIXES = (*nifti.SUFFIXES, *NRRD_SUFFIXES)
+NRRD_SUFFIXES, METAIMAGE_SUFFIXES = (".nrrd", ".nhdr"), (".mha", ".mhd")
+IMAGE_SUFFIXES = (*nifti.SUFFIXES, *nifti.OTHER_SUFFIXES, *NRRD_SUFFIXES, *METAIMAGE_SUFFIXES)
 MAX_FILES = 20_000  # under one study's folder; an examination with perfusion and tractography has a few thousand
 
 
@@ -69,15 +69,26 @@ def as_source(value: Given, name: str) -> Path | InMemory:
 
 
 def is_image(path: Path) -> bool:
-    """Whether a name is that of a NIfTI or NRRD file."""
+    """Whether a name is that of a whole volume's file, in any format but DICOM."""
     return path.name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def stem_of(image: Path) -> str:
+    return Path(image.stem).stem if image.suffix.lower() == ".gz" else image.stem
+
+
+def is_series(source: Source) -> "TypeGuard[Series]":
+    return not isinstance(source, Path | Channel | InMemory)
 
 
 def is_dicom(path: Path) -> bool:
     if is_image(path) or not path.is_file():
         return False
     with path.open("rb") as file:
-        return path.suffix.lower() in (".dcm", ".ima") or file.read(132)[128:] == b"DICM"
+        start = file.read(1024)
+    # With no preamble, a file opens with an element of group 2 or 8, and soon names its class.
+    bare = start[:2] in (b"\x02\0", b"\x08\0") and b"1.2.840.10008." in start
+    return path.suffix.lower() in (".dcm", ".ima") or start[128:132] == b"DICM" or bare
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -99,23 +110,30 @@ def series_in(files: list[Path]) -> "list[Series]":
     return gather_series(dicom)
 
 
+def series_at(path: Path) -> "list[Series]":
+    """The volumes in a DICOM folder, or those that a DICOM file belongs to."""
+    if path.is_dir():
+        found = series_in(files_under(path))
+    else:
+        found = series_in(sorted(path.parent.iterdir())) if is_dicom(path) else []
+        found = [series for series in found if any(frame.file == path for frame in series.frames)]
+    return [series for series in found if series.is_volume] or found
+
+
 def source_at(path: Path) -> OnDisk:
-    """A NIfTI or NRRD file; the one series in a DICOM folder; or the series that a DICOM file belongs to."""
+    """An image file; the one series in a DICOM folder; or the series that a DICOM file belongs to."""
     if path.is_symlink() and not path.exists():
         raise InputError(f"{path} is a link that leads nowhere, or back to itself; correct or remove the link.")
     if not path.exists():
         raise InputError(f"{path} does not exist; check the path.")
-    if path.is_dir():
-        found = series_in(files_under(path))
-        found = [series for series in found if series.is_volume] or found
-    elif is_image(path):
+    if is_image(path) and not path.is_dir():
         return path
-    else:
-        found = series_in(sorted(path.parent.iterdir())) if is_dicom(path) else []
-        found = [series for series in found if any(frame.file == path for frame in series.frames)]
-        found = [series for series in found if series.is_volume] or found
-    if not found:
-        raise InputError(f"{path} is not NIfTI, NRRD, or an MR or CT series in DICOM; convert it to one of those.")
+    if ".img" in path.suffixes[-2:] and (header := path.with_name(".hdr".join(path.name.rsplit(".img", 1)))).exists():
+        return header
+    if not (found := series_at(path)):
+        raise InputError(
+            f"{path} is not NIfTI, NRRD, MetaImage, MGH, or an MR or CT series in DICOM; convert it to one of those."
+        )
     if len(found) > 1:
         raise InputError(f"{path} holds {len(found)} series ({listing(found)}); give any one file of the series.")
     return found[0]
@@ -132,5 +150,5 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
     if folder.resolve() not in visited:
         visited.add(folder.resolve())
         for path in folder.iterdir():
-            if not path.name.startswith("."):
+            if not path.name.startswith((".", "__MACOSX")):
                 yield from _walk(path, visited) if path.is_dir() else [path]

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from btrsuper.formats.discovery import find_sequences
-from btrsuper.formats.labels import LabelMap, as_segmentation, unclear
+from btrsuper.formats.discovery import find_sequences, source_for
+from btrsuper.formats.intensities import with_true_zero
+from btrsuper.formats.labels import LabelMap, unclear
+from btrsuper.formats.masks import PassedOver, mask_of, read_mask_file
 from btrsuper.formats.reading import ImageFile, read_image
 from btrsuper.formats.recognition import MASK
 from btrsuper.formats.sources import Given, InMemory, Source, as_source
@@ -39,6 +41,9 @@ class Study:
     mask_path: Path | None = None
     mask_on_reference: bool = False  # known to lie over the reference, whatever other scan has the same voxels
     name: str = ""  # of its folder
+    found: frozenset[Scan] = frozenset()  # the scans that only a name or a tag vouches for, and no person
+    passed_over: PassedOver = ()
+    by_image: Mapping[Scan, Scan | None] = field(default_factory=dict)  # named by their voxels, and as what before
 
     @property
     def reference_sequence(self) -> Scan:
@@ -62,14 +67,21 @@ def read_study(
     binary: bool = False,
 ) -> Study:
     """A mask that only outlines the abnormality is refused unless `binary`: it must not pass for oedema."""
-    sources: list[Any] = [
-        value if isinstance(value, PathLike) else as_source(value, name) for name, value in paths.items()
-    ]
+    sources = {name: value if isinstance(value, PathLike) else as_source(value, name) for name, value in paths.items()}
     outline = None if mask is None else as_source(mask, MASK)
     with ThreadPoolExecutor() as pool:
-        images = pool.map(read_image, sources)
-        segmentation = as_segmentation(read_image(outline, least_slices=1), labels) if outline else None
-    if segmentation and segmentation.detail is Detail.WHOLE and not binary:
+        reading = pool.map(read_scan, sources, sources.values())
+        drawn = read_mask_file(outline) if outline else None
+    study = Study(dict(zip(sources, reading, strict=True)))
+    if drawn is None:
+        return study
+    segmentation, left_out = mask_of(drawn, [study.reference, *study.images.values()], labels)
+    if segmentation.detail is Detail.WHOLE and not binary:
         raise unclear(f"{outline} has only one label, which could be any part of a tumour")
     mask_path = Path(str(outline)) if isinstance(outline, InMemory) else outline
-    return Study(dict(zip(paths, images, strict=True)), segmentation, mask_path)
+    return Study(study.images, segmentation, mask_path, passed_over=left_out)
+
+
+def read_scan(scan: Scan, source: Any) -> ImageFile:
+    image = read_image(source_for(scan, source) if isinstance(source, Path) else source)
+    return image if scan is Modality.CT else with_true_zero(image)

@@ -2,7 +2,7 @@
 
 from btrsuper.language.wording import findings_text
 from btrsuper.schema.result import Provenance, Result
-from btrsuper.schema.terms import Detail
+from btrsuper.schema.terms import Detail, Scan
 
 SCOPE = "For untreated tumours in adults. It describes and does not diagnose, and no clinician has validated it."
 SYNTHETIC = "SYNTHETIC STUDY: generated from the template, not a patient."
@@ -26,6 +26,8 @@ def identification(result: Result) -> dict[str, str]:
         "IDH": patient.idh,
         "MGMT": patient.mgmt,
         "Series": ", ".join(f"{name.title_case} ({file})" for name, file in provenance.series.items()),
+        "Told by the image": "; ".join(_told(name, before) for name, before in provenance.by_image.items()),
+        "Passed over": _passed_over(provenance),
         "Co-registered": moved and f"{moved} onto {provenance.reference.title_case}",
         "Segmentation": _segmentation(provenance),
         "Edited by the reader": ", ".join(edited),
@@ -76,6 +78,18 @@ def split_document(document: str, header: list[str]) -> tuple[list[str], str]:
         return list(filter(None, trimmed[:title])), "\n".join(lines[title + 1 :]).strip()
     own = [line for line in lines if line.strip() not in header]
     return [line for line in trimmed if line in header], "\n".join(own).strip()
+
+
+def _told(scan: Scan, before: Scan | None) -> str:
+    return f"the {scan.title_case}" + (f", whose name or tags said {before.title_case}" if before else "")
+
+
+def _passed_over(provenance: Provenance) -> str:
+    """By reason, as a hospital's folder has dozens of images that share one."""
+    names: dict[str, list[str]] = {}
+    for one in provenance.passed_over:
+        names.setdefault(one.reason, []).append(one.name)
+    return "; ".join(f"{', '.join(dict.fromkeys(own))} ({reason})" for reason, own in names.items())
 
 
 def _segmentation(provenance: Provenance) -> str:

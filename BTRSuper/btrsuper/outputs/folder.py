@@ -1,6 +1,7 @@
 """An output folder: its file names, and what it holds now that readers and other programs have been at it."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -31,7 +32,7 @@ SEGMENTATION, LESION_MAP, ANATOMY_LABELS = "segmentation.nii.gz", "lesions.nii.g
 ANATOMY, MIDLINE, MIDLINE_SHIFT = "anatomy.nii.gz", "midline.nii.gz", "midline_shift.nii.gz"
 FINDINGS, REPORT = "findings.txt", "report.html"
 VASARI, FEATURES, LESIONS = "vasari.csv", "features.csv", "lesions.csv"
-DICOM_SEGMENTATION, DICOM_REPORT = "segmentation.dcm", "measurements.dcm"
+DICOM_SEGMENTATION, DICOM_REPORT, DICOM_CONTOURS = "segmentation.dcm", "measurements.dcm", "structures.dcm"
 NEED_REGISTRATION = (ANATOMY, ANATOMY_LABELS, MIDLINE, MIDLINE_SHIFT)
 INTERNAL = (KEY_SLICES, REGISTRATION)  # which no reader edits, so that any change to them is damage
 FOR_READERS = (RESULT, FINDINGS, REPORT, VASARI, FEATURES, LESIONS, SEGMENTATION, LESION_MAP, *NEED_REGISTRATION)
@@ -182,6 +183,13 @@ def refuse_inputs(out: Path, inputs: Iterable[Path]) -> None:
             raise InputError(f"{given} is an input and the output would overwrite it; choose another output folder.")
 
 
+def refuse_read_only(out: Path) -> None:
+    """Before the work, and not after it."""
+    nearest = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"{nearest} is read-only; choose another output folder, or change its permissions.")
+
+
 def refuse_readers_work(folder: Folder | None) -> None:
     """Before a result is put in the place of one that it does not descend from."""
     if folder and folder.result and folder.has_readers_work:
@@ -192,7 +200,7 @@ def refuse_readers_work(folder: Folder | None) -> None:
 def check_dicom_destination(folder: Path) -> None:
     """An earlier export may have gone to the archive under its own identifiers, so it is never replaced."""
     _refuse_file(folder)
-    if present := [name for name in (DICOM_SEGMENTATION, DICOM_REPORT) if (folder / name).exists()]:
+    if present := [name for name in (DICOM_SEGMENTATION, DICOM_REPORT, DICOM_CONTOURS) if (folder / name).exists()]:
         raise InputError(f"{folder / present[0]} exists already; choose another output folder.")
 
 

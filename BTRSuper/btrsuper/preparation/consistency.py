@@ -9,9 +9,12 @@ from btrsuper.errors import InputError
 from btrsuper.formats.study import Study
 from btrsuper.imaging.resampling import as_tensor, filter_axes, gaussian_filters, resample, shrink
 from btrsuper.imaging.volume import Grid, Volume, bounding_box
+from btrsuper.preparation.appearance import looks_like
+from btrsuper.preparation.identification import contrast_gain
 from btrsuper.schema.terms import Scan, Sequence
 
 SWAPPED_SKEW = 0.6  # in 82 real studies T1c exceeds T1 at least 0.94 times as far as it falls short of it
+SOME_GAIN = 1.0  # in log odds of contrast; above it a skew is put down to motion or fat suppression
 # Mean local correlations with T1 or T1c. In 83 real studies T2's is at most -0.1, FLAIR's at least -0.35, and
 # T1c's at least 0.21.
 T2_AT_MOST, FLAIR_AT_LEAST, T1C_AT_LEAST = 0.0, -0.5, -0.1
@@ -97,5 +100,6 @@ def _refuse_swapped_contrast(study: Study, images: Mapping[Scan, Volume]) -> Non
     t1, t1c = study.images[Sequence.T1], study.images[Sequence.T1C]
     if low == high:
         raise InputError(f"{t1c} is the same image as {t1.name}; give the scans from before and after contrast.")
-    if high - middle < SWAPPED_SKEW * (middle - low):
+    skewed = high - middle < SWAPPED_SKEW * (middle - low)
+    if skewed and contrast_gain(looks_like(images[Sequence.T1]), looks_like(images[Sequence.T1C])) < SOME_GAIN:
         raise InputError(f"{t1} enhances and {t1c.name} does not; swap them.")

@@ -39,10 +39,20 @@ class Patient(Record):
     mgmt: str | None = None
 
 
+class PassedOver(Record):
+    """An image or a structure that was there and was not used."""
+
+    name: str
+    reason: str
+
+
 class Provenance(Record):
     version: str
     study: str
     series: dict[Scan, str]
+    passed_over: list[PassedOver] = []
+    by_image: dict[Scan, Scan | None] = {}  # the scans that their voxels named, and what each had passed for
+    contrast_seen: bool = True  # False if the T1c shows no sign of it
     segmentation: Literal["model", "mask"]
     segmentation_file: str
     segmentation_edited: bool = False
@@ -73,6 +83,8 @@ class Provenance(Record):
             return "no lesion was looked for" if self.reference in list(Sequence) else "no lesion was looked for on CT"
         if self.segmentation == "mask":
             return "the mask is a single outline" if self.detail is Detail.WHOLE else "the mask holds only the core"
+        if not self.contrast_seen:
+            return "no sign of contrast on the T1c"
         needed = (Sequence.T1C,) if self.detail is Detail.WHOLE else T2_WEIGHTED
         names = " or ".join(name.title_case for name in needed)
         return f"no {names} that covers the lesion" if self.series.keys() & set(needed) else f"no {names}"

@@ -15,19 +15,24 @@ from btrsuper.devices import choose_device, with_cpu_fallback
 from btrsuper.doubt.outline import check_outline
 from btrsuper.doubt.overview import Overview
 from btrsuper.doubt.reasons import judge_quality
+from btrsuper.doubt.sequences import sequence_doubts
 from btrsuper.errors import InputError
 from btrsuper.findings.doubting import with_quality
 from btrsuper.findings.measuring import Measurements, measure
+from btrsuper.formats.labels import Assumed
 from btrsuper.formats.study import Study
 from btrsuper.imaging.resampling import resample_labels, sample_at
 from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.imaging.volume import Volume, travel_mm, without_margin
+from btrsuper.preparation.appearance import Odds, looks_like
 from btrsuper.preparation.head import Head, not_a_head, prepare_head
+from btrsuper.preparation.identification import looks_plain
 from btrsuper.preparation.mask_placement import mask_to_head
+from btrsuper.preparation.mask_signal import refuse_contradicted, truly_enhances
 from btrsuper.schema.labels import LabelScheme
 from btrsuper.schema.quality import SelfCheck
-from btrsuper.schema.result import WHOLE_BRAIN, Patient, Provenance, Result
-from btrsuper.schema.terms import Detail, Modality, Scan, Step
+from btrsuper.schema.result import WHOLE_BRAIN, PassedOver, Patient, Provenance, Result
+from btrsuper.schema.terms import Detail, Modality, Scan, Sequence, Step
 from btrsuper.segmentation.detail import as_far_as_shown
 from btrsuper.segmentation.models import Segmenter, load_segmenter, weights_name
 from btrsuper.segmentation.outcome import Prediction
@@ -92,6 +97,20 @@ class Examination:
         return prepare_head(self.study)
 
     @cached_property
+    def appearance(self) -> dict[Scan, Odds]:
+        """Which sequence each MRI looks like."""
+        return {name: looks_like(image) for name, image in self.head.images.items() if name is not Modality.CT}
+
+    @cached_property
+    def contrast_seen(self) -> bool:
+        """False if the model is to segment a T1c in which neither the vessels nor a tumour enhance."""
+        if self.study.mask is not None or Sequence.T1C not in self.study.images:
+            return True
+        if not looks_plain(self.appearance[Sequence.T1C]) or self.prediction is None:
+            return True
+        return truly_enhances(self.prediction.labels, self.head.images[Sequence.T1C])
+
+    @cached_property
     def outlines(self) -> Outlines:
         head = self.head
         return with_cpu_fallback(lambda on: find_outlines(head, on), self.device)
@@ -118,12 +137,15 @@ class Examination:
         if study.mask is not None:
             given = study.mask.with_labels(study.mask.moved(mask_to_head(study.mask, study, head)))
             self._check_in_brain(given)
+            if isinstance(study.mask, Assumed):
+                refuse_contradicted(given, head.images, study.mask_path)
             return given
         if self.model is None or self.prediction is None:
             return Segmentation(np.zeros(head.brain.grid.shape, np.uint8), head.brain.affine, LabelScheme(Detail.NONE))
         labels = self.prediction.labels
         labels = labels.with_labels(without_ventricles(labels, self.outlines, head))
-        found = as_far_as_shown(labels, head, self.model.sequences)
+        used = [name for name in self.model.sequences if name is not Sequence.T1C or self.contrast_seen]
+        found = as_far_as_shown(labels, head, used)
         if not head.originals:
             return found
         # What is measured is then what is written, and what a reader sees and edits.
@@ -148,7 +170,9 @@ class Examination:
         head, segmentation, registration = self.head, self.segmentation, self.registration
         self.progress(Step.MEASURE)
         measured = measure(head, segmentation, registration, self.patient, self.provenance)
-        quality = judge_quality(measured, self.overview, registration)
+        contrast_seen = self.provenance.contrast_seen or segmentation.detail is not Detail.WHOLE  # as a reader painted
+        about_scans = sequence_doubts(self.appearance, contrast_seen)
+        quality = judge_quality(measured, self.overview, registration, about_scans)
         return replace(measured, result=with_quality(measured.result, quality))
 
     @cached_property
@@ -169,6 +193,9 @@ class Examination:
             version=__version__,
             study=self.name,
             series={name: _printable(image.name) for name, image in study.images.items()},
+            passed_over=[PassedOver(name=_printable(name), reason=reason) for name, reason in study.passed_over],
+            by_image=dict(study.by_image),
+            contrast_seen=self.contrast_seen,
             segmentation="model" if study.mask is None else "mask",
             segmentation_file=_printable(study.mask_path.name if study.mask_path else weights_name(self.weights)),
             weights_digest=self.model.digest if self.model else None,
@@ -190,11 +217,18 @@ class Examination:
             },
         )
 
+    def of(self, study: Study) -> "Examination":
+        """With the same patient and settings."""
+        device, progress = str(self.device), self.progress
+        return Examination(
+            study, self.patient, weights=self.weights, mirror=self.mirror, device=device, progress=progress
+        )
+
     def with_mask(self, mask: Segmentation, path: Path, on_reference: bool = True) -> "Examination":
         """The same scans and head with a mask that lies in the world. All that depends on the mask is done afresh."""
         study = replace(self.study, mask=mask, mask_path=path, mask_on_reference=on_reference)
         other = Examination(study, self.patient, device=str(self.device), progress=self.progress, stored=self._stored)
-        for stage in vars(self).keys() & {"head", "outlines", "scan_digests"}:
+        for stage in vars(self).keys() & {"head", "appearance", "outlines", "scan_digests"}:
             setattr(other, stage, getattr(self, stage))
         return other
 

@@ -82,7 +82,7 @@ def _with_readers_mask(folder: Folder, earlier: Result, examination: "Examinatio
 
 def as_edited(provenance: Provenance) -> dict[str, Any]:
     """What stays true of a segmentation's origin once a reader has changed it."""
-    origin = {"segmentation", "segmentation_file", "weights_digest", "self_check", "mask_digest"}
+    origin = {"segmentation", "segmentation_file", "weights_digest", "self_check", "mask_digest", "contrast_seen"}
     return provenance.model_dump(include=origin) | {"segmentation_edited": True}
 
 

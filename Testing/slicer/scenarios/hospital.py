@@ -154,7 +154,7 @@ def test_a_dicom_series_goes_back_with_the_readers_segmentation_and_words():
     assert panel.case.result.patient.age == 60, panel.message.text
     tab(panel, "findings").editor.appendPlainText("A vestibular schwannoma.")
     written = exportDicom(panel, "archive")
-    assert "measurements.dcm and segmentation.dcm" in panel.message.text
+    assert "measurements.dcm, segmentation.dcm and structures.dcm" in panel.message.text
     segmentation, report = written["segmentation.dcm"], written["measurements.dcm"]
     (source,) = segmentation.ReferencedSeriesSequence
     instances = {one.ReferencedSOPInstanceUID for one in source.ReferencedInstanceSequence}

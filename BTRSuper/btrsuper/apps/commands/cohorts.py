@@ -5,7 +5,14 @@ import sys
 from pathlib import Path
 
 from btrsuper.apps.commands import reports
-from btrsuper.apps.commands.options import LABELS_HELP, Commands, add_model_options, computing, positive
+from btrsuper.apps.commands.options import (
+    LABELS_HELP,
+    Commands,
+    add_model_options,
+    computing,
+    note_idle_mirror,
+    positive,
+)
 from btrsuper.errors import InputError
 
 SOME_FAILED, INTERRUPTED = 1, 130  # exit statuses
@@ -90,6 +97,7 @@ def _run_cohort(options: argparse.Namespace) -> int:
     from btrsuper.workflow.reword import read_examples
 
     logging.getLogger("distributed.client").disabled = True  # its tracebacks would bury our one sentence
+    note_idle_mirror(options)
     summary = analyze_cohort(
         options.root,
         options.out,

@@ -5,7 +5,7 @@ import sys
 from typing import TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-LABELS_HELP = "what the mask's numbers mean, as in 1=necrosis,2=edema,4=enhancing (default: dataset.json, else BraTS)"
+LABELS_HELP = "what the mask's numbers mean, as in 1=necrosis,2=edema,4=enhancing, or a label file (default: BraTS')"
 
 
 def computing() -> argparse.ArgumentParser:
@@ -21,6 +21,11 @@ def add_model_options(command: argparse.ArgumentParser) -> None:
         "--weights", metavar="P", help="weights from `btrsuper train`, or an nnU-Net v2 model folder (default: bundled)"
     )
     command.add_argument("--mirror", action="store_true", help="nnU-Net's mirroring, which takes eight times as long")
+
+
+def note_idle_mirror(options: argparse.Namespace) -> None:
+    if options.mirror and (not options.weights or options.weights.endswith(".safetensors")):
+        print("btrsuper: --mirror changes nothing: it is for nnU-Net, and this model always mirrors.", file=sys.stderr)
 
 
 def positive(text: str) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from btrsuper.apps.commands import reports
-from btrsuper.apps.commands.options import LABELS_HELP, Commands, add_model_options, computing, say
+from btrsuper.apps.commands.options import LABELS_HELP, Commands, add_model_options, computing, note_idle_mirror, say
 from btrsuper.errors import InputError
 from btrsuper.schema.terms import SCANS, Step
 
@@ -23,7 +23,7 @@ def add(commands: Commands) -> None:
     demo.set_defaults(run=_demo)
 
     analyze = commands.add_parser("analyze", parents=[computing()], help="segment, measure and report one study")
-    analyze.add_argument("study", nargs="?", metavar="STUDY", help="folder of NIfTI, NRRD or DICOM files")
+    analyze.add_argument("study", nargs="?", metavar="STUDY", help="folder or zip archive of DICOM or other images")
     analyze.add_argument("-o", "--out", type=Path, required=True, help="output folder")
     for name in SCANS.values():
         analyze.add_argument(
@@ -57,7 +57,7 @@ def add(commands: Commands) -> None:
     reports.add_drafting_options(redraft)
     redraft.set_defaults(run=_redraft)
 
-    export = commands.add_parser("export-dicom", help="write a result as DICOM SEG and SR for the archive")
+    export = commands.add_parser("export-dicom", help="write a result as DICOM SEG, SR and RTSTRUCT for the archive")
     export.add_argument("result", metavar="OUT", help="an output folder of `analyze`")
     export.add_argument("study", metavar="STUDY", help="the DICOM folder that was analysed")
     export.add_argument("-o", "--out", required=True, metavar="DIR", help="folder for the DICOM files")
@@ -70,6 +70,7 @@ def _analyze(options: argparse.Namespace) -> None:
     files = {name: getattr(options, name) for name in (*SCANS, "mask", "labels", "weights", "mirror", "device")}
     patient = {field: getattr(options, field) for field in _PATIENT}
     reword = reports.rewording(options)
+    note_idle_mirror(options)
     result = analyze(options.study, options.out, **files, patient=patient, progress=_steps(options))
     _show(result, options.out, reword(options.out))
 
@@ -109,7 +110,9 @@ def _show(result: "Result", out: Path, reworded: str | None = None) -> None:
 
     for caution in cautions(result):
         print(f"btrsuper: {caution}", file=sys.stderr)
-    print(*doubt_lines(result), f"Series: {identification(result)['Series']}\n", sep="\n")
+    known = identification(result)
+    used = [f"{title}: {known[title]}" for title in ("Series", "Told by the image", "Passed over") if title in known]
+    print(*doubt_lines(result), *used, "", sep="\n")
     print(f"{reworded or result.text}\n\nThis is an {result.notice}. Report: {out / REPORT}")
 
 

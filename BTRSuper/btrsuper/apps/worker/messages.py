@@ -15,7 +15,7 @@ from btrsuper.language.llm.drafting import Draft
 from btrsuper.schema.finding import Row
 from btrsuper.schema.labels import LabelScheme
 from btrsuper.schema.quality import SelfCheck
-from btrsuper.schema.result import Patient, Result
+from btrsuper.schema.result import PassedOver, Patient, Result
 from btrsuper.schema.stored import Record
 from btrsuper.schema.terms import Detail, Scan, Tissue
 
@@ -67,6 +67,7 @@ class MadeBy(Record):
     weights_digest: str | None = None
     self_check: SelfCheck | None = None
     mask_digest: str | None = None
+    contrast_seen: bool = True
 
 
 class Stated(Record):
@@ -74,6 +75,7 @@ class Stated(Record):
 
     study: str
     series: dict[Scan, str]
+    passed_over: list[PassedOver] = []
     segmentation: Literal["model", "mask"]
     segmentation_edited: bool = False
     synthetic: bool = False

@@ -12,15 +12,13 @@ from btrsuper.apps.worker.messages import Image, Mask, SentStudy
 from btrsuper.errors import InputError
 from btrsuper.formats.data_sets import data_set_table
 from btrsuper.formats.image_file import MIN_SLICES, ImageFile, check_placement, check_shape
-from btrsuper.formats.labels import OVERLAP_ORDER, LabelMap, as_segmentation, table_meanings
+from btrsuper.formats.intensities import with_true_zero
+from btrsuper.formats.labels import PAINTING_ORDER, LabelMap, as_segmentation, table_meanings
 from btrsuper.formats.study import Study
 from btrsuper.imaging.resampling import resample_labels
 from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.imaging.volume import Volume
-from btrsuper.schema.terms import Detail, Tissue
 from btrsuper.workflow.examination import LEAST_SHARE_IN_BRAIN
-
-PAINTING_ORDER = (*OVERLAP_ORDER, Detail.WHOLE, Tissue.CAVITY)  # where segments overlap, the later one counts
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,10 @@ class ReceivedMask(NamedTuple):
 
 def received_scans(sent: SentStudy) -> Study:
     def read(image: Image) -> ImageFile:
-        return _named(
+        scan = _named(
             get_volume(image.file), image.name, MIN_SLICES, study_uid=image.study_uid, stated_slice_mm=image.slice_mm
         )
+        return with_true_zero(scan)
 
     with ThreadPoolExecutor() as pool:
         return Study(dict(zip(sent.images, pool.map(read, sent.images.values()), strict=True)))

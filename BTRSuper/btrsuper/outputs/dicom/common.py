@@ -1,15 +1,20 @@
-"""What the segmentation and the report share: their source, their maker and their codes."""
+"""What the exported objects share: their source, their maker and their codes."""
 
+import uuid
 from copy import deepcopy
 from typing import Any
 
 import highdicom as hd
+import numpy as np
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
+from scipy import ndimage
 
 from btrsuper.findings.declaration import OWN_SCHEME
-from btrsuper.formats.dicom_series import Series
+from btrsuper.formats.dicom_series import Frame, Series
+from btrsuper.formats.image_file import LPS_TO_RAS
+from btrsuper.imaging.volume import Volume
 from btrsuper.schema.labels import Region
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Tissue
@@ -44,6 +49,29 @@ def new_series(result: Result, number: int, content: str) -> dict[str, Any]:
         "software_versions": result.provenance.version,
         "device_serial_number": "0",
     }
+
+
+def on_frame(labels: Volume, frame: Frame) -> np.ndarray:
+    """Rows of labels where the frame's own pixels lie, which a tilted or uneven series' volume does not keep."""
+    assert frame.plane is not None
+    across, down, start = (LPS_TO_RAS[:3, :3] @ frame.plane).T
+    steps = np.linalg.solve(labels.affine[:3, :3], np.column_stack([down, across, np.cross(down, across)]))
+    shape = (frame.header.Rows, frame.header.Columns, 1)
+    return np.asarray(
+        ndimage.affine_transform(labels.array, steps, labels.grid.to_index(start), shape, order=0, mode="grid-constant")
+    )[..., 0]
+
+
+def tracking_uid(result: Result, name: str) -> hd.UID:
+    """The same on every export of this series' result, so that an archive knows a lesion again after an edit."""
+    return hd.UID.from_uuid(str(uuid.uuid5(uuid.NAMESPACE_OID, f"{MAKER} {result.provenance.reference_uid} {name}")))
+
+
+def made_how(result: Result) -> str:
+    """A given mask is not by this program's model, and DICOM has no "unknown"."""
+    if result.provenance.segmentation == "mask":
+        return "MANUAL"
+    return "SEMIAUTOMATIC" if result.provenance.segmentation_edited else "AUTOMATIC"
 
 
 def own_code(value: str, meaning: str) -> Code:

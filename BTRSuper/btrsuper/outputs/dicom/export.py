@@ -1,4 +1,4 @@
-"""From an output folder and the series that was analysed to a DICOM Segmentation and Structured Report."""
+"""From an output folder and the series that was analysed to a DICOM Segmentation, report and structure set."""
 
 import io
 import warnings
@@ -9,6 +9,7 @@ import numpy as np
 
 from btrsuper.errors import Code, InputError
 from btrsuper.files import staged
+from btrsuper.formats.archives import opened
 from btrsuper.formats.dicom_pixels import series_grid
 from btrsuper.formats.dicom_series import Series
 from btrsuper.formats.sources import files_under, series_in
@@ -18,6 +19,7 @@ from btrsuper.outputs import folder as documents
 from btrsuper.outputs.dicom.common import source_headers
 from btrsuper.outputs.dicom.report import report_object
 from btrsuper.outputs.dicom.segmentation import segmentation_object
+from btrsuper.outputs.dicom.structures import structure_set
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Tissue
 
@@ -38,7 +40,8 @@ def export_dicom(out: str | PathLike[str], study: str | PathLike[str], folder: s
         )
     if not study.exists():
         raise InputError(f"{study} does not exist; check the path.")
-    found = series_in(files_under(study if study.is_dir() else study.parent))
+    place = opened(study)
+    found = series_in(files_under(place if place.is_dir() else place.parent))
     if not (own := [series for series in found if series.first.text("SeriesInstanceUID") == uid]):
         raise InputError(f"{study} does not hold the series that {out} was made from; give that study's folder.")
     return write_dicom(source.path, own, Path(folder).expanduser())
@@ -48,6 +51,8 @@ def write_dicom(out: Path, candidates: list[Series], folder: Path) -> list[Path]
     """`candidates` are the volumes of the series that was analysed. The files that were written are returned."""
     documents.check_dicom_destination(folder)
     result, labels, grid = _contents(documents.open_folder(out))
+    analysed = result.provenance.series[result.provenance.reference]  # of two echoes, or of water and fat
+    candidates = sorted(candidates, key=lambda one: one.title != analysed)
     series = next((one for one in candidates if one.is_volume and _same_voxels(series_grid(one), grid)), None)
     if series is None:
         raise InputError(
@@ -60,10 +65,15 @@ def write_dicom(out: Path, candidates: list[Series], folder: Path) -> list[Path]
             headers = source_headers(series)
             segmentation, tissues = segmentation_object(labels, result, series, headers)
             report = report_object(result, findings, headers, segmentation, tissues)
+            contours = structure_set(labels, result, series, headers[0], tissues) if tissues else None
     except (AttributeError, ValueError) as error:
         cause = str(error).strip().rstrip(".")
         raise InputError(f"{series} cannot be referred to ({cause}); export it again from the archive.") from error
-    objects = {documents.DICOM_SEGMENTATION: segmentation, documents.DICOM_REPORT: report}
+    objects = {
+        documents.DICOM_SEGMENTATION: segmentation,
+        documents.DICOM_REPORT: report,
+        documents.DICOM_CONTOURS: contours,
+    }
     with staged(folder) as scratch:
         for name, dataset in objects.items():
             if dataset is not None:

@@ -11,7 +11,7 @@ from pydicom.sr.coding import Code
 from btrsuper.findings.declaration import OWN_SCHEME, Finding
 from btrsuper.findings.registry import FINDINGS, OF_A_LESION, OF_THE_STUDY
 from btrsuper.findings.subject import Subject
-from btrsuper.outputs.dicom.common import MAKER, new_series, own_code, tissue_code
+from btrsuper.outputs.dicom.common import MAKER, new_series, own_code, tissue_code, tracking_uid
 from btrsuper.schema.quality import Aspect
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Modality, Side, Tissue
@@ -41,7 +41,7 @@ def report_object(
     report = sr.MeasurementReport(
         observation_context=sr.ObservationContext(observer_device_context=device),
         procedure_reported=codes.LN.CTUnspecifiedBodyRegion if ct else codes.LN.MRIUnspecifiedBodyRegion,
-        imaging_measurements=groups or [_group("Nothing was measured", [])],
+        imaging_measurements=groups or [_group(result, "Nothing was measured", [])],
         referenced_images=headers,
     )
     text = sr.TextContentItem(codes.DCM.Finding, findings.replace("\n", "\r\n"), sr.RelationshipTypeValues.CONTAINS)
@@ -69,7 +69,7 @@ def _segment(result: Result, segmentation: hd.seg.Segmentation, number: int, tis
     }[tissue]
     source = sr.SourceSeriesForSegmentation(segmentation.ReferencedSeriesSequence[0].SeriesInstanceUID)
     return sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
-        tracking_identifier=sr.TrackingIdentifier(hd.UID(), result.provenance.scheme.names[tissue]),
+        tracking_identifier=_tracked(result, result.provenance.scheme.names[tissue]),
         referenced_segment=sr.ReferencedSegment(
             segmentation.SOPClassUID, segmentation.SOPInstanceUID, number, source_series=source
         ),
@@ -84,7 +84,7 @@ def _segment(result: Result, segmentation: hd.seg.Segmentation, number: int, tis
 def _lesion(subject: Subject) -> Group:
     lesion = subject.lesion
     site = sr.FindingSite(codes.SCT.Brain, _LATERALITY.get(lesion.side) if lesion.side else None)
-    return _group(f"Lesion {lesion.id}", _items(subject, OF_A_LESION), site)
+    return _group(subject.result, f"Lesion {lesion.id}", _items(subject, OF_A_LESION), site)
 
 
 def _study(result: Result) -> Iterator[Group]:
@@ -92,12 +92,12 @@ def _study(result: Result) -> Iterator[Group]:
     groups: dict[str, list[Item]] = {}
     for finding in OF_THE_STUDY if result.lesions else FINDINGS:
         groups.setdefault(finding.group or finding.title, []).extend(_items(Subject(result), [finding]))
-    yield from (_group(name, items) for name, items in groups.items() if items)
+    yield from (_group(result, name, items) for name, items in groups.items() if items)
     for side, volume_ml in ((Side.LEFT, result.ventricles.left_ml), (Side.RIGHT, result.ventricles.right_ml)):
         if volume_ml is not None and not result.doubt_about(Aspect.VENTRICLES):
             site = sr.FindingSite(codes.SCT.LateralVentricle, _LATERALITY[side])
             volume = sr.Measurement(codes.SCT.Volume, volume_ml, _UNITS["mL"])
-            yield _group(f"{side.capitalize()} lateral ventricle", [volume], site)
+            yield _group(result, f"{side.capitalize()} lateral ventricle", [volume], site)
 
 
 def _items(subject: Subject, findings: Iterable[Finding]) -> list[Item]:
@@ -114,9 +114,13 @@ def _items(subject: Subject, findings: Iterable[Finding]) -> list[Item]:
     return items
 
 
-def _group(name: str, items: list[Item], site: sr.FindingSite | None = None) -> Group:
+def _tracked(result: Result, name: str) -> sr.TrackingIdentifier:
+    return sr.TrackingIdentifier(tracking_uid(result, name), name)
+
+
+def _group(result: Result, name: str, items: list[Item], site: sr.FindingSite | None = None) -> Group:
     return sr.MeasurementsAndQualitativeEvaluations(
-        tracking_identifier=sr.TrackingIdentifier(hd.UID(), name),
+        tracking_identifier=_tracked(result, name),
         finding_sites=[site or sr.FindingSite(codes.SCT.Brain)],
         measurements=[item for item in items if isinstance(item, sr.Measurement)],
         qualitative_evaluations=[item for item in items if isinstance(item, sr.QualitativeEvaluation)] or None,

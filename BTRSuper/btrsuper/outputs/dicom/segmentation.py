@@ -4,12 +4,10 @@ import highdicom as hd
 import numpy as np
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
-from scipy import ndimage
 
-from btrsuper.formats.dicom_series import Frame, Series
-from btrsuper.formats.image_file import LPS_TO_RAS
+from btrsuper.formats.dicom_series import Series
 from btrsuper.imaging.volume import Volume
-from btrsuper.outputs.dicom.common import MAKER, new_series, tissue_code
+from btrsuper.outputs.dicom.common import MAKER, made_how, new_series, on_frame, tissue_code, tracking_uid
 from btrsuper.outputs.page import COLOURS
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Tissue
@@ -24,7 +22,7 @@ def segmentation_object(
     first = headers[0]
     pixels = np.zeros((max(len(headers), int(first.get("NumberOfFrames") or 1)), first.Rows, first.Columns), np.uint8)
     for place, frame in enumerate(series.frames):
-        pixels[frame.index if len(headers) == 1 else place] = _on_frame(labels, frame)
+        pixels[frame.index if len(headers) == 1 else place] = on_frame(labels, frame)
     tissues = [tissue for tissue in Tissue if tissue and (pixels == tissue).any()]
     if not tissues:
         return None, []
@@ -42,29 +40,18 @@ def segmentation_object(
     return segmentation, tissues
 
 
-def _on_frame(labels: Volume, frame: Frame) -> np.ndarray:
-    """Rows of labels where the frame's own pixels lie, which a tilted or uneven series' volume does not keep."""
-    assert frame.plane is not None
-    across, down, start = (LPS_TO_RAS[:3, :3] @ frame.plane).T
-    steps = np.linalg.solve(labels.affine[:3, :3], np.column_stack([down, across, np.cross(down, across)]))
-    shape = (frame.header.Rows, frame.header.Columns, 1)
-    return np.asarray(
-        ndimage.affine_transform(labels.array, steps, labels.grid.to_index(start), shape, order=0, mode="grid-constant")
-    )[..., 0]
-
-
 def _described(tissue: Tissue, number: int, result: Result) -> hd.seg.SegmentDescription:
-    provenance, kinds = result.provenance, hd.seg.SegmentAlgorithmTypeValues
-    kind = kinds.SEMIAUTOMATIC if provenance.segmentation_edited else kinds.AUTOMATIC
+    provenance, name = result.provenance, result.provenance.scheme.names[tissue]
     algorithm = hd.AlgorithmIdentificationSequence(MAKER, codes.DCM.ArtificialIntelligence, provenance.version)
-    given = provenance.segmentation == "mask"  # not by this program's model, and DICOM has no "unknown"
     description = hd.seg.SegmentDescription(
         segment_number=number,
-        segment_label=provenance.scheme.names[tissue],
+        segment_label=name,
         segmented_property_category=codes.SCT.MorphologicallyAbnormalStructure,
         segmented_property_type=tissue_code(tissue, result),
-        algorithm_type=kinds.MANUAL if given else kind,
-        algorithm_identification=None if given else algorithm,
+        algorithm_type=made_how(result),
+        algorithm_identification=None if provenance.segmentation == "mask" else algorithm,
+        tracking_uid=tracking_uid(result, name),
+        tracking_id=name,
         anatomic_regions=[codes.SCT.Brain],
     )
     colour = hd.color.CIELabColor.from_rgb(*bytes.fromhex(COLOURS[tissue.name.lower()][1:]))

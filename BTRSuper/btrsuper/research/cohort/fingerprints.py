@@ -7,6 +7,7 @@ from typing import Any
 
 from btrsuper.files import file_digest
 from btrsuper.formats.data_sets import data_set_table
+from btrsuper.formats.reading import detached_voxels
 from btrsuper.formats.sources import Channel, OnDisk
 from btrsuper.segmentation.digest import weights_digest
 
@@ -34,10 +35,5 @@ def of_model(weights: Path | None, mirror: bool) -> str:
 
 
 def _detached(path: Path) -> list[Path]:
-    """The voxels of a .nhdr lie in another file."""
-    if path.suffix.lower() != ".nhdr":
-        return []
-    from btrsuper.formats.nrrd import detached_data
-
-    data = detached_data(path)
+    data = detached_voxels(path)
     return [data] if data and data.is_file() else []

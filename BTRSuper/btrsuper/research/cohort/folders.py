@@ -17,7 +17,7 @@ from btrsuper.research.cohort.cases import COHORT_FILES, MARKER, Case
 from btrsuper.schema.terms import SCANS
 
 _NOT_RAW_BIDS = ("derivatives", "sourcedata", "code")
-_EXTENSION = re.compile(r"\.(nii|nii\.gz|nrrd|nhdr)$", re.IGNORECASE)
+_EXTENSION = re.compile(r"\.(nii|nii\.gz|nrrd|nhdr|mha|mhd|mgz|mgh|hdr|hdr\.gz)$", re.IGNORECASE)
 
 
 class _Found(NamedTuple):
@@ -31,6 +31,8 @@ def cases_under(root: Path, masks: bool) -> list[Case]:
     found = list(_search(root, masks, set(), top=True))
     if not found:
         raise InputError(f"{root} holds no NIfTI, NRRD or DICOM study; give the folder that holds the studies.")
+    own_first = sorted(found, key=lambda one: one.place.resolve() != root.resolve() / one.place.relative_to(root))
+    found = list({one.place.resolve(): one for one in reversed(own_first)}.values())  # a link to a study is that study
     counts = Counter(one.place.name.casefold() for one in found)
 
     def name_of(place: Path) -> str:

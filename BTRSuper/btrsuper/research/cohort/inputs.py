@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from btrsuper.errors import InputError
-from btrsuper.formats.discovery import find_sequences
 from btrsuper.formats.recognition import MASK, find_image
-from btrsuper.formats.sources import Channel, OnDisk
+from btrsuper.formats.sources import Channel, InMemory, OnDisk
 from btrsuper.research.cohort import fingerprints
 from btrsuper.research.cohort.cases import Case, Settings
 from btrsuper.research.cohort.metadata import read_metadata
@@ -24,7 +23,8 @@ class CaseInputs:
 
 
 def gather(case: Case, settings: Settings) -> CaseInputs:
-    sources = find_sequences(case.study, case.scans)
+    chosen = Inputs(case.study, case.scans).choice().sources
+    sources = {scan: source for scan, source in chosen.items() if not isinstance(source, InMemory)}
     mask = case.mask or (_mask_in(case.study) if settings.masks else None)
     if mask and not mask.exists():
         raise InputError(f"{mask} does not exist; add the mask, or analyse this case with the model.")

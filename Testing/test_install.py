@@ -29,4 +29,4 @@ def test_an_installed_package_runs_the_main_job(source, synthetic, tmp_path):
     assert str(tmp_path).encode() in run("-c", "import btrsuper; print(btrsuper.__file__)", env=environment).stdout
     run("-m", "btrsuper", "analyze", synthetic, "-o", "out", env=environment)
     assert Result.load(tmp_path / "out").lesions[0].side == "right"
-    assert len(list((tmp_path / "site").glob("btrsuper/data/*/NOTICE.txt"))) == 4
+    assert len(list((tmp_path / "site").glob("btrsuper/data/*/NOTICE.txt"))) == 5

@@ -1,5 +1,6 @@
 """Zip archives, unpacked into a private temporary folder that goes when the program ends."""
 
+import lzma
 import shutil
 import tempfile
 import weakref
@@ -51,7 +52,7 @@ def _unpacked(archive: Path, _stamp: object) -> _Scratch:
         scratch.remove()
         if isinstance(error, NotImplementedError):
             raise InputError(f"{archive} is compressed in a way that is not read; unzip it first.") from error
-        if isinstance(error, zipfile.BadZipFile | zlib.error | EOFError):
+        if isinstance(error, zipfile.BadZipFile | zlib.error | lzma.LZMAError | EOFError):
             raise damaged(archive) from error
         raise
     return scratch

@@ -13,9 +13,9 @@ from btrsuper.formats import data_sets, nifti
 from btrsuper.formats.archives import is_archive, unpacked
 from btrsuper.formats.ranking import Candidate, is_fat_image
 from btrsuper.formats.reading import header_grid
-from btrsuper.formats.recognition import MASK, OTHER_IMAGES, role_of, says
+from btrsuper.formats.recognition import MASK, OTHER_IMAGES, role_named, role_of, says
 from btrsuper.formats.sources import Channel, OnDisk, files_under, is_dicom, is_image, series_at, series_in, stem_of
-from btrsuper.formats.tag_roles import is_other_image, role_of_tags
+from btrsuper.formats.tag_roles import is_other_image, may_be_t1, role_of_tags
 from btrsuper.formats.tags import series_tags, sidecar_tags
 from btrsuper.imaging.volume import Grid
 from btrsuper.schema.terms import SCANS, Scan
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from btrsuper.formats.dicom_series import Series
 
 _OUTLINES = r"seg|segmentation|mask|brainmask|labels?|dseg|truth|lesions|ventricles"
+_OTHER_WEIGHTINGS = r"pdw?|pet|fa|cbv|cbf"
+_OUTPUTS = ("anatomy.nii.gz", "midline.nii.gz", "midline_shift.nii.gz")  # ours, where a result.json is beside them
 
 
 def candidates_in(study: Path) -> list[Candidate]:
@@ -33,7 +35,7 @@ def candidates_in(study: Path) -> list[Candidate]:
             raise InputError(f"{study} is not a folder or an image; give the folder that holds the study.")
         return _of_files([study], study.parent) if is_image(study) else of_series(series_at(study))
     files = files_under(study)
-    images = [path for path in files if is_image(path)]
+    images = [path for path in files if is_image(path) and not _is_output(path)]
     # Deeper files are BIDS' anat/ if there is nothing above them, and otherwise someone's derivatives.
     named = _of_files([path for path in images if path.parent == study], study)
     if not any(one.role for one in named):
@@ -60,25 +62,38 @@ def of_series(found: "list[Series]") -> list[Candidate]:
 def may_be_a_scan(candidate: Candidate) -> bool:
     """Whether nothing says what an image with no role is, so that it is worth a look."""
     tags = candidate.tags
-    if tags and (is_other_image(tags) or tags.echo_ms):
+    if tags and (is_other_image(tags) or (tags.echo_ms and tags.repetition_ms and not may_be_t1(tags))):
+        return False
+    if is_fat_image(candidate) or says(f"{candidate.label} {candidate.file_name}", _OTHER_WEIGHTINGS):
         return False
     if isinstance(candidate.source, Path):
-        return not says(candidate.file_name, rf"{OTHER_IMAGES}|pdw?|pet|fa|cbv|cbf") and not is_fat_image(candidate)
+        return not says(candidate.file_name, OTHER_IMAGES)
     return bool(candidate.source.is_volume)
 
 
+def _is_output(path: Path) -> bool:
+    return path.name in _OUTPUTS and path.with_name("result.json").exists()
+
+
+def _is_outline(path: Path) -> bool:
+    return role_of(path) in (MASK, None) and says(path.name, _OUTLINES)
+
+
 def _of_files(images: list[Path], study: Path) -> list[Candidate]:
-    candidates = []
-    for path in images:
+    """A subfolder's name speaks for an image that it holds alone, as in flair/image.nii.gz."""
+    scans = [path for path in images if not _is_outline(path)]
+    sharing, candidates = Counter(path.parent for path in scans), []
+    for path in scans:
         named = role_of(path)
-        if named == MASK or (not named and says(path.name, _OUTLINES)):
-            continue
         if not named and (channels := list(_channels(path, images))):
             candidates += [Candidate(source, path.name, scan) for scan, source in channels]
             continue
-        role, tags = SCANS.get(named or ""), sidecar_tags(path)
+        name, other = path.name, says(path.name, OTHER_IMAGES if named else f"{OTHER_IMAGES}|{_OTHER_WEIGHTINGS}")
+        if not named and not other and sharing[path.parent] == 1 and path.parent != study:
+            name = path.parent.name
+        role, tags = SCANS.get(role_named(name) or ""), sidecar_tags(path)
         if tags and not says(path.name, OTHER_IMAGES):
-            role = role_of_tags(tags, path.name)
+            role = role_of_tags(tags, name)
         file_name = str(path.relative_to(study).with_name(stem_of(path)))
         candidates.append(_unless_fat(Candidate(path, path.name, role, tags, file_name, _grid(path))))
     return candidates

@@ -7,6 +7,7 @@ from typing import Any
 
 from btrsuper.errors import InputError
 from btrsuper.formats.recognition import role_named
+from btrsuper.formats.text import read_text
 from btrsuper.schema.terms import SCANS, Scan, Sequence
 
 NNUNET_CHANNEL = re.compile(r"(.+)_(\d{4})\.(nii|nii\.gz|nrrd|nhdr|mha)", re.IGNORECASE)
@@ -19,8 +20,9 @@ def data_set_table(image: Path, *keys: str) -> tuple[Path, dict[str, Any]] | Non
     """The first of these tables in a dataset.json beside the image or one folder up."""
     for path in (folder / "dataset.json" for folder in image.absolute().parents[:2]):
         if path.is_file():
+            text = read_text(path)
             try:
-                content = json.loads(path.read_bytes())
+                content = json.loads(text)
                 if table := next((dict(content[key].items()) for key in keys if content.get(key)), None):
                     return path, table
             except json.JSONDecodeError as error:

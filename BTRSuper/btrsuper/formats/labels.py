@@ -33,9 +33,10 @@ CAVITY_MARK = "cavity"  # in the description of our own segmentation, if its lab
 OWN_MARK = "BTRSuper"  # in that description always
 _NAMES: tuple[tuple[str, Tissue | Detail], ...] = (
     (r"background|ignore|clear label", Tissue.BACKGROUND),
+    (r"gtv .*flair.*", Detail.WHOLE),
     (r"o?edema|ed|snfh|.*flair.*|peritumou?ral.*", Tissue.EDEMA),
     (r"necro.*|non ?enhancing.*|ncr|net|netc|ncr net", Tissue.NECROSIS),
-    (r"(gd )?enhancing.*|et", Tissue.ENHANCING),
+    (r"((gd|contrast) )?enhancing.*|et", Tissue.ENHANCING),
     (CAVITY_NAMES, Tissue.CAVITY),
     (r"whole(?! brain).*|undivided.*|abnormality|tumou?r|lesion|gtv( ?[a-z]| mri?| t c| tumou?r)?", Detail.WHOLE),
 )
@@ -108,7 +109,7 @@ def _words(name: str) -> str:
 
 
 def meaning_of(name: str) -> Tissue | Detail | None:
-    if re.search(r"\+ ?\d|\d ?[mc]m", name):  # a margin around it
+    if re.search(r"\+ ?\d|\d ?[mc]m|(?<![a-z])[cip]tv", name, re.IGNORECASE):  # it includes a margin
         return None
     return next((meaning for pattern, meaning in _NAMES if re.fullmatch(pattern, _words(name))), None)
 

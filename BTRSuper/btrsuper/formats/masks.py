@@ -47,6 +47,7 @@ def mask_of(
 
 
 def _named_meanings(path: Path, structures: "Structures") -> LabelMap:
+    """Only beside a plan's whole tumour may other structures be left out: one of them could be a missing tissue."""
     meanings = {
         number: meaning for number, name in structures.names.items() if (meaning := meaning_of(name)) is not None
     }
@@ -54,7 +55,8 @@ def _named_meanings(path: Path, structures: "Structures") -> LabelMap:
         [(number, name)] = structures.names.items()
         if name.lower().replace("_", " ") in (f"segment {number}", "segment", "mask", "label"):
             return {number: Detail.WHOLE}
-    if not meanings or (not structures.is_plan and len(meanings) < len(structures.names)):
+    has_target = structures.is_plan and Detail.WHOLE in meanings.values()
+    if not meanings or (not has_target and len(meanings) < len(structures.names)):
         names = ", ".join(f"{number} {name!r}" for number, name in structures.names.items())
         raise unclear(f"{path} has structures whose names do not say which tissue each is ({names or 'none drawn'})")
     return meanings

@@ -1,6 +1,8 @@
 """Where an image comes from, before any of its voxels are read."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +12,7 @@ from nibabel.spatialimages import SpatialImage
 
 from btrsuper.errors import InputError
 from btrsuper.formats import nifti
+from btrsuper.formats.image_file import MIN_SLICES, damaged
 
 if TYPE_CHECKING:
     from SimpleITK import Image
@@ -105,6 +108,7 @@ def series_in(files: list[Path]) -> "list[Series]":
     """The MR and CT series among any files. pydicom is slow to import, so it waits until there is DICOM."""
     if not (dicom := [path for path in files if is_dicom(path)]):
         return []
+    _refuse_lost_slices(files, dicom)
     from btrsuper.formats.dicom_series import gather_series
 
     return gather_series(dicom)
@@ -143,6 +147,18 @@ def listing(sources: Sequence[Source], under: Path | None = None, most: int = 8)
     """Sources for a message, each in a form that can be given back as an option."""
     names = [str(source).removeprefix(f"{under}{os.sep}") for source in sources[:most]]
     return ", ".join(names) + (f" and {len(sources) - most} more" if len(sources) > most else "")
+
+
+def _refuse_lost_slices(files: list[Path], dicom: list[Path]) -> None:
+    """A failed copy leaves a file that is empty or all zeros. Only its name, numbered as the slices are, tells."""
+
+    def pattern(path: Path) -> tuple[Path, str]:
+        return path.parent, re.sub(r"\d+", "0", path.name)
+
+    numbered = Counter(map(pattern, dicom))
+    for path in sorted(set(files) - set(dicom)):
+        if numbered[pattern(path)] >= MIN_SLICES and path.is_file():
+            raise damaged(path)
 
 
 def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:

@@ -41,15 +41,19 @@ def is_other_image(tags: Tags) -> bool:
     )
 
 
+def may_be_t1(tags: Tags) -> bool:
+    """Whether it is a gradient echo with a T1's timing, which angiograms and cisternograms have too."""
+    return "GR" in tags.technique and tags.echo_ms < SUSCEPTIBILITY_ECHO
+
+
 def _weighting(tags: Tags, named: Scan | None, contrast: bool) -> Scan | None:
     """Timing decides where it is plain, since descriptions are free text."""
     echo, repetition, inversion = tags.echo_ms, tags.repetition_ms, tags.inversion_ms
     if not echo or not repetition:
         return named if isinstance(named, Sequence) else None
     if "GR" in tags.technique and echo < LONG_ECHO:
-        # Angiograms and cisternograms have a T1's timing, so something else must speak for it too.
         borne_out = inversion > 0 or named in T1_WEIGHTED or contrast or says(tags.description, _SPOILED)
-        return Sequence.T1 if echo < SUSCEPTIBILITY_ECHO and borne_out and named not in T2_WEIGHTED else None
+        return Sequence.T1 if may_be_t1(tags) and borne_out and named not in T2_WEIGHTED else None
     if echo >= LONG_ECHO and (repetition >= LONG_REPETITION or named in T2_WEIGHTED):
         if inversion >= FLUID_INVERSION or (not inversion and named is Sequence.FLAIR):
             return Sequence.FLAIR

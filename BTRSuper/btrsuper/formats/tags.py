@@ -9,6 +9,7 @@ from btrsuper.errors import InputError
 from btrsuper.formats.identity import patient_from
 from btrsuper.formats.recognition import says
 from btrsuper.formats.sources import stem_of
+from btrsuper.formats.text import read_text
 
 if TYPE_CHECKING:
     from btrsuper.formats.dicom_series import Series
@@ -65,8 +66,8 @@ def sidecar_tags(image: Path) -> Tags | None:
     if not path.is_file() or not path.stat().st_size:
         return None
     try:
-        fields = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
+        fields = json.loads(read_text(path), strict=False)  # converters copy a tag's bytes as they are
+    except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}); repair or remove it.") from error
     if not isinstance(fields, dict) or not fields.keys() & {"Modality", "EchoTime", "SeriesDescription", "ImageType"}:
         return None
@@ -81,7 +82,9 @@ def sidecar_tags(image: Path) -> Tags | None:
             return 0.0
         return value if value > longest_s else 1000 * value
 
-    dated = {"StudyDate": (text("StudyDate") or text("AcquisitionDateTime")).replace("-", "")[:8]}
+    # One examination may run past midnight, so a scan's own date counts only if nothing else tells two apart.
+    date = text("StudyDate") or ("" if text("StudyInstanceUID") else text("AcquisitionDateTime"))
+    dated = {"StudyDate": date.replace("-", "")[:8]}
     return Tags(
         description=text("SeriesDescription") or text("ProtocolName"),
         number=int(text("SeriesNumber")) if text("SeriesNumber").isdecimal() else None,

@@ -14,23 +14,32 @@ from btrsuper.workflow.examination import Examination
 
 def as_seen(examination: Examination) -> Examination:
     """The examination, or one of the same images under their true names. A scan that a person named keeps its name."""
-    study = examination.study
-    if not study.found - {Modality.CT}:
+    if not examination.study.found - {Modality.CT}:
         return examination
     try:
-        odds, fault = examination.appearance, None
-    except InputError as error:  # a wrong name is one reason why a head cannot be prepared
-        odds, fault = _unprepared_odds(study), error
-    names = true_names(odds)
-    if names and (names.keys() <= study.found or not fault):
-        with_person = {Sequence.T1, Sequence.T1C} <= names.keys() and not names.keys() <= study.found
-        if own := {} if with_person else {old: new for old, new in names.items() if old in study.found}:
-            examination, fault = examination.of(_renamed(study, own)), None
-    if fault:
-        raise fault
+        odds = examination.appearance
+    except InputError as fault:  # a wrong name is one reason why a head cannot be prepared
+        examination = _under_true_names(examination, _unprepared_odds(examination.study), fault)
+    else:
+        examination = _under_true_names(examination, odds)
     plain = Sequence.T1C in examination.study.found and not examination.contrast_seen
     if plain and surely_among(examination.appearance[Sequence.T1C]) == (Sequence.T1,):
         return examination.of(_renamed(examination.study, {Sequence.T1C: Sequence.T1}))
+    return examination
+
+
+def _under_true_names(
+    examination: Examination, odds: Mapping[Scan, Odds], fault: InputError | None = None
+) -> Examination:
+    """`fault` is why the head could not be prepared. It stands unless the new names put it right."""
+    names = true_names(odds)
+    if names and names.keys() <= examination.study.found:
+        renamed = examination.of(_renamed(examination.study, names))
+        with suppress(InputError):
+            if renamed.head:
+                return renamed
+    if fault:
+        raise fault
     return examination
 
 

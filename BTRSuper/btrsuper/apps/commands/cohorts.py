@@ -97,7 +97,7 @@ def _run_cohort(options: argparse.Namespace) -> int:
     from btrsuper.workflow.reword import read_examples
 
     logging.getLogger("distributed.client").disabled = True  # its tracebacks would bury our one sentence
-    note_idle_mirror(options)
+    note_idle_mirror(options.mirror, options.weights)
     summary = analyze_cohort(
         options.root,
         options.out,

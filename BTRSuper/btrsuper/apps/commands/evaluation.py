@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from btrsuper.apps.commands.options import LABELS_HELP, Commands, computing, say
+from btrsuper.apps.commands.options import LABELS_HELP, Commands, computing, note_idle_mirror, say
 
 SOME_REFUSED = 1  # exit status
 
@@ -29,6 +29,7 @@ def _evaluate(options: argparse.Namespace) -> int:
     from btrsuper.research.evaluation.run import evaluate
     from btrsuper.research.evaluation.writing import PAGE
 
+    note_idle_mirror(options.mirror, *(options.weights or ()))
     evaluation = evaluate(
         options.root,
         options.weights,

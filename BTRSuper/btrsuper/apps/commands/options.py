@@ -23,8 +23,8 @@ def add_model_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--mirror", action="store_true", help="nnU-Net's mirroring, which takes eight times as long")
 
 
-def note_idle_mirror(options: argparse.Namespace) -> None:
-    if options.mirror and (not options.weights or options.weights.endswith(".safetensors")):
+def note_idle_mirror(mirror: bool, *weights: str | None) -> None:
+    if mirror and all(path in (None, "bundled") or str(path).endswith(".safetensors") for path in weights):
         print("btrsuper: --mirror changes nothing: it is for nnU-Net, and this model always mirrors.", file=sys.stderr)
 
 

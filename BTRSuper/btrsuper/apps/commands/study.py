@@ -70,7 +70,7 @@ def _analyze(options: argparse.Namespace) -> None:
     files = {name: getattr(options, name) for name in (*SCANS, "mask", "labels", "weights", "mirror", "device")}
     patient = {field: getattr(options, field) for field in _PATIENT}
     reword = reports.rewording(options)
-    note_idle_mirror(options)
+    note_idle_mirror(options.mirror, options.weights)
     result = analyze(options.study, options.out, **files, patient=patient, progress=_steps(options))
     _show(result, options.out, reword(options.out))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from btrsuper.files import file_digest
 from btrsuper.formats.data_sets import data_set_table
+from btrsuper.formats.label_files import label_file_beside, label_names
 from btrsuper.formats.reading import detached_voxels
 from btrsuper.formats.sources import Channel, OnDisk
 from btrsuper.segmentation.digest import weights_digest
@@ -25,9 +26,9 @@ def of_image(source: OnDisk) -> str:
 
 
 def of_mask(path: Path) -> str:
-    """With the dataset.json that gives its labels their meanings."""
-    table = data_set_table(path, "labels")
-    return of_values(of_image(path), table and table[1])
+    """With the dataset.json or label file that gives its labels their meanings."""
+    table, label_file = data_set_table(path, "labels"), label_file_beside(path)
+    return of_values(of_image(path), label_names(label_file) if label_file else table and table[1])
 
 
 def of_model(weights: Path | None, mirror: bool) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from btrsuper.errors import InputError
+from btrsuper.formats.labels import parse_label_map
 from btrsuper.formats.recognition import MASK, find_image
 from btrsuper.formats.sources import Channel, InMemory, OnDisk
 from btrsuper.research.cohort import fingerprints
@@ -33,13 +34,14 @@ def gather(case: Case, settings: Settings) -> CaseInputs:
     about = {**stated, **case.about}
     digests = {scan: fingerprints.of_image(source) for scan, source in sources.items()}
     segmenter = fingerprints.of_mask(mask) if mask else settings.weights_digest
+    meanings = labels and parse_label_map(labels)  # a label file may change under its name
     record = CaseRecord(
         case=case.name,
         files={scan: _path_of(source) for scan, source in sources.items()},
         channels={scan: source.index for scan, source in sources.items() if isinstance(source, Channel)},
         mask=str(mask) if mask else None,
         labels=labels,
-        fingerprint=fingerprints.of_values(digests, segmenter, labels, about, settings.version),
+        fingerprint=fingerprints.of_values(digests, segmenter, meanings, about, settings.version),
     )
     images = Inputs(case.study, case.scans, mask, labels, None if mask else settings.weights, settings.mirror)
     return CaseInputs(images, record, about, report)

@@ -1,6 +1,7 @@
 """A case's images and overlays for readers: the brain alone, in the head frame, in files that say nothing else."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -10,7 +11,7 @@ from btrsuper.anatomy.registration import Registration
 from btrsuper.errors import InputError
 from btrsuper.findings.midline.measuring import MidlineSurfaces, find_midlines
 from btrsuper.formats.reading import read_image
-from btrsuper.formats.study import read_study
+from btrsuper.formats.study import Study, read_study
 from btrsuper.formats.writing import write_volume
 from btrsuper.imaging.resampling import resample_labels
 from btrsuper.imaging.segmentation import Segmentation
@@ -22,6 +23,7 @@ from btrsuper.research.cohort.record import CaseRecord
 from btrsuper.research.review.study import MIDLINES, TUMOUR, image_name
 from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Modality, Scan
+from btrsuper.workflow.examination import DIGEST_STEP
 
 WHITE_PERCENTILE = 99.8  # of an MRI's brain; vessels saturate, and the enhancing rim hardly does
 WHITE_MEDIANS = (1.5, 3.2)  # but a T1 is not washed out, nor a T1c darkened by its sinuses
@@ -30,7 +32,10 @@ MOST_STEPS = 4095  # for intensities that are not whole numbers
 
 def write_images(folder: Path, record: CaseRecord, result: Result, out: Path) -> dict[Scan, tuple[float, float]]:
     """From a case's `folder` in a cohort's output. Returns each scan's display window."""
-    study, registration = read_study(record.images), _registration(folder / documents.REGISTRATION)
+    study, registration = (
+        _as_analysed(read_study(record.images), result),
+        _registration(folder / documents.REGISTRATION),
+    )
     stored = read_image(folder / documents.SEGMENTATION).volume
     if not stored.grid.matches(study.reference.volume.grid):
         raise InputError(f"{study.reference} has changed since {folder} was made; run `btrsuper cohort` again.")
@@ -47,6 +52,17 @@ def write_images(folder: Path, record: CaseRecord, result: Result, out: Path) ->
         foreign = Segmentation(tumour.array, tumour.affine, result.provenance.scheme).foreign()
         _write_midlines(find_midlines(registration, foreign), out / MIDLINES)
     return {name: _window(volumes[image_name(name)], name) for name in images}
+
+
+def _as_analysed(study: Study, result: Result) -> Study:
+    """The record has each file under the name that it came with, which its voxels may have overruled."""
+    if not result.provenance.by_image:
+        return study
+    images = {image.volume.digest(DIGEST_STEP): image for image in study.images.values()}
+    digests = result.provenance.scan_digests
+    if not images.keys() >= set(digests.values()):
+        raise InputError(f"The scans of {result.provenance.study} have changed; run `btrsuper cohort` again.")
+    return replace(study, images={scan: images[digest] for scan, digest in digests.items()})
 
 
 def _registration(path: Path) -> Registration:

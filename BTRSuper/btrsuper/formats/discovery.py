@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from math import inf
 from pathlib import Path
 from typing import overload
 
 import numpy as np
 
 from btrsuper.errors import Code, InputError
-from btrsuper.formats.archives import opened
+from btrsuper.formats.archives import is_archive, opened
 from btrsuper.formats.candidates import candidates_in, may_be_a_scan, of_series
 from btrsuper.formats.ranking import Candidate, best_of, is_derived, is_fat_image
 from btrsuper.formats.reading import read_image
@@ -30,7 +31,7 @@ from btrsuper.formats.sources import (
 )
 from btrsuper.schema.terms import SCANS, T1_WEIGHTED, Modality, Scan, Sequence
 
-Look = Callable[[OnDisk], frozenset[Scan]]  # the scans that an image may be by its voxels; none if they do not tell
+Look = Callable[[OnDisk], tuple[Scan, ...]]  # the scans that an image may be by its voxels, the likeliest first
 
 MOST_LOOKS = 8
 # Names that say whose scan a file is, or of which visit: BIDS' subject and session, and BraTS' case.
@@ -101,7 +102,7 @@ def _completed(study: Path, given: "Mapping[Scan, Source]", look: Look | None) -
         paths = [one.source for one in everything if _identity(one.source) in taken] + [one.source for one in left]
         _refuse_mixed_names(study, [Path(path) for path in paths if not is_series(path)])
     elif not given:
-        among = f" among {listing([one.source for one in everything], study)}" if everything else ""
+        among = f" among {listing([one.source for one in everything], opened(study))}" if everything else ""
         raise InputError(
             f"{study} has no volume recognised as T1, T1c, T2, FLAIR or CT{among}",
             "name the images with --t1, --t1c, --t2, --flair or --ct",
@@ -123,22 +124,34 @@ def _seen(candidates: list[Candidate], given: "Mapping[Scan, Source]", look: Loo
     """Those whose voxels give them another role: unnamed images, or T1s of which only some had contrast."""
     if not given and not any(one.role for one in candidates):
         unnamed = [one for one in candidates if may_be_a_scan(one)]
-        seen = {one: look(one.source) for one in unnamed} if len(unnamed) <= MOST_LOOKS else {}
-        return {one: replace(one, role=min(scans, key=list(SCANS).index)) for one, scans in seen.items() if scans}
+        seen = {unnamed[0]: look(unnamed[0].source)} if len(unnamed) == 1 else _looked_at(unnamed, look)
+        return {one: replace(one, role=scans[0]) for one, scans in seen.items() if scans}
+    if given.keys() >= set(T1_WEIGHTED):
+        return {}
     weighted = [one for one in candidates if one.role in T1_WEIGHTED and not is_derived(one)]
-    roles = {one.role for one in weighted}
-    if len(roles) != 1 or not 1 < len(weighted) <= MOST_LOOKS or given.keys() >= set(T1_WEIGHTED):
+    seen = _looked_at(_of_unknown_contrast(weighted), look)
+    seen = {one: scans for one, scans in seen.items() if scans and scans[0] in T1_WEIGHTED}
+    if (Sequence.T1C,) not in seen.values():
         return {}
-    if roles == {Sequence.T1C} and all(contrast_named(one.label) for one in weighted):
-        return {}
-    sure: dict[Candidate, Scan] = {}
-    for one in weighted:
-        with suppress(InputError):  # it is refused if it is chosen
-            if len(scans := look(one.source)) == 1 and scans <= set(T1_WEIGHTED):
-                [sure[one]] = scans
-    if Sequence.T1C not in sure.values():
-        return {}
-    return {one: replace(one, role=role) for one, role in sure.items() if role != one.role}
+    return {one: replace(one, role=scans[0]) for one, scans in seen.items() if scans[0] != one.role}
+
+
+def _of_unknown_contrast(weighted: list[Candidate]) -> list[Candidate]:
+    """Anonymisers remove the agent from every series, and some scanners copy it into every one."""
+    plain = [one for one in weighted if one.role is Sequence.T1]
+    enhanced = [one for one in weighted if one.role is Sequence.T1C]
+    if plain and enhanced:
+        injected = min((one.number for one in enhanced if one.number is not None), default=inf)
+        return [one for one in plain if (one.number or 0) > injected and contrast_named(one.label) is None]
+    return [] if len(weighted) < 2 or all(contrast_named(one.label) for one in weighted) else weighted
+
+
+def _looked_at(candidates: list[Candidate], look: Look) -> dict[Candidate, tuple[Scan, ...]]:
+    seen = {}
+    for one in candidates if len(candidates) <= MOST_LOOKS else ():
+        with suppress(InputError):  # it is no head, or is damaged, and is refused only if it is chosen
+            seen[one] = look(one.source)
+    return seen
 
 
 def _ruled_out(candidates: list[Candidate], given: "Mapping[Scan, Source]") -> dict[Candidate, str]:
@@ -161,9 +174,10 @@ def _ruled_out(candidates: list[Candidate], given: "Mapping[Scan, Source]") -> d
 def _best(study: Path, scan: Scan, rivals: list[Candidate]) -> tuple[Candidate, dict[Candidate, str]]:
     (first, *tied), reasons = best_of(scan, rivals)
     if tied and not _are_copies([first, *tied]):
+        names = listing([one.source for one in (first, *tied)], opened(study))
         raise InputError(
-            f"{study} has {1 + len(tied)} candidates for {scan} ({listing([o.source for o in (first, *tied)], study)})",
-            f"choose one with --{scan}",
+            f"{study} has {1 + len(tied)} candidates for {scan} ({names})",
+            f"{'unzip it, and ' if is_archive(study) else ''}choose one with --{scan}",
             Code.SEVERAL_CANDIDATES,
             scan.value,
         )

@@ -62,6 +62,14 @@ class Candidate:
     def label(self) -> str:
         return (self.tags and self.tags.description) or self.file_name
 
+    @property
+    def number(self) -> int | None:
+        """Its place in the examination: its series' number, or BIDS' run."""
+        if self.tags and self.tags.number is not None:
+            return self.tags.number
+        run = re.search(r"\brun (\d+)\b", words_of(self.file_name))
+        return int(run[1]) if run else None
+
     def is_type(self, *words: str) -> bool:
         return bool(self.tags and set(self.tags.image_type[2:]) & set(words))
 
@@ -78,7 +86,7 @@ def best_of(role: Scan, candidates: list[Candidate]) -> tuple[list[Candidate], d
         least = min(map(score, left))
         reasons |= {one: reason for one in left if score(one) > least * leeway}
         left = [one for one in left if one not in reasons]
-    numbers = [number for one in left if (number := _number(one)) is not None]
+    numbers = [number for one in left if (number := one.number) is not None]
     if len(set(numbers)) == len(left) > 1 and _one_protocol(left):
         last = left[numbers.index(max(numbers))]
         reasons |= {one: "repeated later" for one in left if one is not last}
@@ -200,13 +208,6 @@ def _own_words(candidate: Candidate) -> list[str]:
 def _subject(candidate: Candidate) -> frozenset[str]:
     """What else the file's name says, which may be whose scan it is, or of which date."""
     return frozenset(re.sub(rf"\b(?:{_TECHNICAL})\b", " ", " ".join(_own_words(candidate))).split())
-
-
-def _number(candidate: Candidate) -> int | None:
-    if candidate.tags and candidate.tags.number is not None:
-        return candidate.tags.number
-    run = re.search(r"\brun (\d+)\b", words_of(candidate.file_name))
-    return int(run[1]) if run else None
 
 
 def _one_protocol(candidates: list[Candidate]) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from math import log
 
+import numpy as np
+
 from btrsuper.formats.image_file import ImageFile
 from btrsuper.imaging.resampling import antialiased, resample
 from btrsuper.preparation.appearance import Odds, looks_like
@@ -11,7 +13,9 @@ from btrsuper.schema.terms import T1_WEIGHTED, Modality, Scan, Sequence
 
 LOWEST_HU = -900  # a CT of a head has air around it
 SURE = 0.95
-SURELY_SWAPPED = -3.0  # in `contrast_gain`
+# In log odds of contrast. Plain training T1s have at most -0.4, and a study's T1c has at least 0.4 more than its T1.
+SHOWN, CLEAR_GAIN = 1.0, 3.0
+FEWEST_GREYS = 32  # an image with fewer is a map of labels
 
 
 def appearance_of(image: ImageFile) -> Odds:
@@ -24,12 +28,15 @@ def appearance_of(image: ImageFile) -> Odds:
     return looks_like(small.with_array(small.array * (resample(brain, small.grid).array > 0.5)))
 
 
-def possible_scans(image: ImageFile) -> frozenset[Scan]:
-    """One if it is sure; T1 and T1c if only the contrast is in doubt; and else none."""
+def possible_scans(image: ImageFile) -> tuple[Scan, ...]:
+    """One if it is sure; T1 and T1c, the likelier first, if only the contrast is in doubt; and else none."""
     array = image.volume.array
     if array.min() <= LOWEST_HU and array.max() >= BONE_HU:
-        return frozenset([Modality.CT])
-    return frozenset(surely_among(appearance_of(image)))
+        return (Modality.CT,)
+    if len(np.unique(array[::4, ::4, ::4])) < FEWEST_GREYS:
+        return ()
+    odds = appearance_of(image)
+    return tuple(sorted(surely_among(odds), key=lambda name: -odds[name]))
 
 
 def surely_among(odds: Odds) -> tuple[Sequence, ...]:
@@ -44,8 +51,14 @@ def looks_plain(odds: Odds) -> bool:
 
 def contrast_gain(t1: Odds, t1c: Odds) -> float:
     """How much more the second looks as if contrast had been given, in log odds."""
-    before, after = (log((odds[Sequence.T1C] + 1e-9) / (odds[Sequence.T1] + 1e-9)) for odds in (t1, t1c))
-    return after - before
+    return _contrast_odds(t1c) - _contrast_odds(t1)
+
+
+def shows_contrast(odds: Mapping[Scan, Odds]) -> bool:
+    """Whether the T1c looks so much as if contrast had been given that "it does not enhance" can be said of a mass."""
+    t1c = odds[Sequence.T1C]
+    gains = Sequence.T1 in odds and contrast_gain(odds[Sequence.T1], t1c) >= CLEAR_GAIN
+    return _contrast_odds(t1c) >= SHOWN or (gains and not looks_plain(t1c))
 
 
 def true_names(odds: Mapping[Scan, Odds]) -> dict[Scan, Sequence]:
@@ -59,8 +72,12 @@ def true_names(odds: Mapping[Scan, Odds]) -> dict[Scan, Sequence]:
         if among and name not in among and not (name in T1_WEIGHTED and among[0] in T1_WEIGHTED):
             names[name] = among[0]
     t1, t1c = (odds.get(name) if name not in names else None for name in T1_WEIGHTED)
-    if t1 and t1c and contrast_gain(t1, t1c) <= SURELY_SWAPPED:
+    if t1 and t1c and contrast_gain(t1, t1c) <= -CLEAR_GAIN:
         names |= {Sequence.T1: Sequence.T1C, Sequence.T1C: Sequence.T1}
     elif t1 and not t1c and surely_among(t1) == (Sequence.T1C,):
         names[Sequence.T1] = Sequence.T1C
     return names
+
+
+def _contrast_odds(odds: Odds) -> float:
+    return log((odds[Sequence.T1C] + 1e-9) / (odds[Sequence.T1] + 1e-9))

@@ -10,49 +10,72 @@ from btrsuper.imaging.resampling import sample_at
 from btrsuper.imaging.volume import Volume
 from btrsuper.schema.terms import Scan, Sequence, Tissue
 
-LEAST_ML, MOST_POINTS = 0.3, 5000
+LEAST_ML, STEP_MM = 0.3, 2
 AROUND_MM = (2, 6)  # from the mask: the brain that its signal is compared with
-# Medians, as multiples of that brain's.
-ENHANCES, DARK_ON_T1C, DARK_ON_FLAIR, CLEARLY = 1.15, 0.7, 0.6, 1.1
+# Signals are multiples of that brain's median. The figures are from the 72 training gliomas with experts' masks.
+DARK = 0.8  # enhancing tumour has at least 0.86 on T1c, and 1.12 on FLAIR
+BRIGHTER = 1.1  # on T1c no other label has over 1.07 times its signal
+BRIGHT, BRIGHT_ML = 1.4, 1.0  # the masks with no enhancing label have under 0.7 mL that is so bright
+ENHANCES = 1.4  # on 25 plain T1s, what the model took for enhancing had at most 1.33
+GAINS = 1.15  # 64 of 69 enhancing labels are this much brighter on T1c than on T1
 _TAKEN_FOR = {Tissue.NECROSIS: "necrosis", Tissue.EDEMA: "oedema"}
 
 
+class LabelledSignal:
+    """The signal of each label in an image that is 0 outside the brain, as multiples of the surrounding brain's."""
+
+    def __init__(self, labels: Volume, image: Volume) -> None:
+        self.values: dict[Tissue, np.ndarray] = {}
+        self.voxel_ml = 0.0
+        if not labels.array.any():
+            return
+        labels = labels.tight(AROUND_MM[1] / labels.grid.spacing_mm)
+        steps = np.maximum(np.rint(STEP_MM / labels.grid.spacing_mm), 1).astype(int)
+        labels = Volume(labels.array[:: steps[0], :: steps[1], :: steps[2]], labels.affine @ np.diag([*steps, 1]))
+        self.voxel_ml = labels.grid.voxel_ml
+        away_mm = ndimage.distance_transform_edt(labels.array == 0, labels.grid.spacing_mm)
+        around = _shown(image, labels.with_array((away_mm > AROUND_MM[0]) & (away_mm <= AROUND_MM[1])))
+        for tissue in (Tissue.NECROSIS, Tissue.EDEMA, Tissue.ENHANCING):
+            if around.size and (own := _shown(image, labels.with_array(labels.array == tissue))).size:
+                self.values[tissue] = own / np.median(around)
+
+    def median(self, tissue: Tissue) -> float | None:
+        """None if the image shows too little of the label."""
+        return float(np.median(self.values[tissue])) if tissue in self.values else None
+
+    def bright_ml(self, tissue: Tissue) -> float:
+        return np.count_nonzero(self.values[tissue] > BRIGHT) * self.voxel_ml if tissue in self.values else 0.0
+
+
 def refuse_contradicted(labels: Volume, images: Mapping[Scan, Volume], source: object) -> None:
-    """`labels` are as BraTS numbers them, in the frame of the `images`, which are 0 outside the brain."""
-    scan = next((name for name in (Sequence.T1C, Sequence.FLAIR) if name in images), None)
-    if scan is None or not (levels := signal_levels(labels, images[scan])):
+    """`labels` are as BraTS numbers them, in the frame of the `images`."""
+    if not (scan := next((name for name in (Sequence.T1C, Sequence.FLAIR) if name in images), None)):
         return
-    enhancing = levels.pop(Tissue.ENHANCING, None)
-    if scan is Sequence.T1C and levels:
-        brightest = max(levels, key=lambda label: levels[label])
-        if levels[brightest] > (ENHANCES if enhancing is None else max(1, CLEARLY * enhancing)):
-            raise unclear(f"{source} has label {brightest:d}, {_TAKEN_FOR[brightest]} in BraTS, where T1c enhances")
-    if enhancing is not None and enhancing < (DARK_ON_T1C if scan is Sequence.T1C else DARK_ON_FLAIR):
+    signal = LabelledSignal(labels, images[scan])
+    enhancing = signal.median(Tissue.ENHANCING)
+    if enhancing is not None and enhancing < DARK:
         raise unclear(
-            f"{source} has BraTS' label for enhancing tumour where {scan.title_case} is dark, as in a resection cavity"
+            f"{source} has BraTS' label for enhancing tumour where the {scan.title_case} is dark, "
+            "as necrosis and resection cavities are"
         )
+    for tissue, name in _TAKEN_FOR.items() if scan is Sequence.T1C else ():
+        if enhancing is None:
+            enhances = signal.bright_ml(tissue) >= BRIGHT_ML
+        else:
+            enhances = (signal.median(tissue) or 0) > max(1, BRIGHTER * enhancing)
+        if enhances:
+            raise unclear(f"{source} has label {tissue:d}, {name} in BraTS, where the T1c enhances")
 
 
-def truly_enhances(labels: Volume, t1c: Volume) -> bool:
-    """Whether what a model calls enhancing is brighter than the brain around the lesion, and so is no guess."""
-    return signal_levels(labels, t1c).get(Tissue.ENHANCING, 0) >= CLEARLY
+def truly_enhances(labels: Volume, images: Mapping[Scan, Volume], looks_plain: bool) -> bool:
+    """Whether what a model calls enhancing is no guess. Blood and fat are bright too, so a plain look asks for more."""
+    after = LabelledSignal(labels, images[Sequence.T1C]).median(Tissue.ENHANCING) or 0
+    before = LabelledSignal(labels, images[Sequence.T1]).median(Tissue.ENHANCING) if Sequence.T1 in images else None
+    return after >= (ENHANCES if looks_plain else GAINS) or (before is not None and after >= GAINS * before)
 
 
-def signal_levels(labels: Volume, image: Volume) -> dict[Tissue, float]:
-    """Each label's median signal, as a multiple of the surrounding brain's."""
-    if not labels.array.any():
-        return {}
-    labels = labels.tight(AROUND_MM[1] / labels.grid.spacing_mm)
-    steps = np.maximum(np.rint(2 / labels.grid.spacing_mm), 1).astype(int)
-    labels = Volume(labels.array[:: steps[0], :: steps[1], :: steps[2]], labels.affine @ np.diag([*steps, 1]))
-    away_mm = ndimage.distance_transform_edt(labels.array == 0, labels.grid.spacing_mm)
-
-    def median(voxels: np.ndarray) -> float:
-        points = labels.with_array(voxels).points_mm()
-        values = sample_at(image, points[:: len(points) // MOST_POINTS + 1])
-        large = len(points) * labels.grid.voxel_ml >= LEAST_ML
-        return float(np.median(values[values > 0])) if large and (values > 0).mean() > 0.5 else 0.0
-
-    around = median((away_mm > AROUND_MM[0]) & (away_mm <= AROUND_MM[1]))
-    medians = {label: median(labels.array == label) for label in (Tissue.NECROSIS, Tissue.EDEMA, Tissue.ENHANCING)}
-    return {label: value / around for label, value in medians.items() if value and around}
+def _shown(image: Volume, region: Volume) -> np.ndarray:
+    """The region's values within the brain, or none if they are too few to judge by."""
+    values = sample_at(image, region.points_mm()) if region.array.any() else np.zeros(0)
+    values = values[values > 0]
+    return values if values.size * region.grid.voxel_ml >= LEAST_ML else values[:0]

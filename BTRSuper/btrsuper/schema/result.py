@@ -84,7 +84,7 @@ class Provenance(Record):
         if self.segmentation == "mask":
             return "the mask is a single outline" if self.detail is Detail.WHOLE else "the mask holds only the core"
         if not self.contrast_seen:
-            return "no sign of contrast on the T1c"
+            return "no clear sign of contrast on the T1c"
         needed = (Sequence.T1C,) if self.detail is Detail.WHOLE else T2_WEIGHTED
         names = " or ".join(name.title_case for name in needed)
         return f"no {names} that covers the lesion" if self.series.keys() & set(needed) else f"no {names}"

@@ -26,7 +26,7 @@ from btrsuper.imaging.segmentation import Segmentation
 from btrsuper.imaging.volume import Volume, travel_mm, without_margin
 from btrsuper.preparation.appearance import Odds, looks_like
 from btrsuper.preparation.head import Head, not_a_head, prepare_head
-from btrsuper.preparation.identification import looks_plain
+from btrsuper.preparation.identification import looks_plain, shows_contrast
 from btrsuper.preparation.mask_placement import mask_to_head
 from btrsuper.preparation.mask_signal import refuse_contradicted, truly_enhances
 from btrsuper.schema.labels import LabelScheme
@@ -104,11 +104,12 @@ class Examination:
     @cached_property
     def contrast_seen(self) -> bool:
         """False if the model is to segment a T1c in which neither the vessels nor a tumour enhance."""
-        if self.study.mask is not None or Sequence.T1C not in self.study.images:
+        t1c = self.study.images.get(Sequence.T1C)
+        if t1c is None or t1c.synthetic or self.study.mask is not None:  # a synthetic study has no vessels
             return True
-        if not looks_plain(self.appearance[Sequence.T1C]) or self.prediction is None:
+        if shows_contrast(self.appearance) or self.prediction is None:
             return True
-        return truly_enhances(self.prediction.labels, self.head.images[Sequence.T1C])
+        return truly_enhances(self.prediction.labels, self.head.images, looks_plain(self.appearance[Sequence.T1C]))
 
     @cached_property
     def outlines(self) -> Outlines:
@@ -171,7 +172,7 @@ class Examination:
         self.progress(Step.MEASURE)
         measured = measure(head, segmentation, registration, self.patient, self.provenance)
         contrast_seen = self.provenance.contrast_seen or segmentation.detail is not Detail.WHOLE  # as a reader painted
-        about_scans = sequence_doubts(self.appearance, contrast_seen)
+        about_scans = sequence_doubts(self.appearance, contrast_seen, self.provenance.by_image)
         quality = judge_quality(measured, self.overview, registration, about_scans)
         return replace(measured, result=with_quality(measured.result, quality))
 

@@ -95,7 +95,7 @@ class Inputs:
         return as_seen(named)
 
 
-def _look(source: OnDisk) -> frozenset[Scan]:
+def _look(source: OnDisk) -> tuple[Scan, ...]:
     image = with_true_zero(read_image(source))
 
     from btrsuper.preparation.identification import possible_scans

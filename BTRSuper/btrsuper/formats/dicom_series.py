@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +39,7 @@ _GROUPS = {
 # Words of ImageType that set a frame apart from others of its series: parts of a complex image, and Dixon's images.
 _KINDS = {"P", "R", "I", "PHASE", "REAL", "IMAGINARY", "LOCALIZER"}
 _KINDS |= {"W", "F", "IP", "OP", "WATER", "FAT", "IN_PHASE", "OUT_PHASE", "OUT_OF_PHASE", "OPP_PHASE"}
+_SIEMENS, _SIEMENS_FRAME, _SIEMENS_TYPE = (0x0021, "SIEMENS MR SDI 02"), 0xFE, 0x75
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,18 @@ class Frame:
     @cached_property
     def part(self) -> tuple[str, ...]:
         return tuple(sorted(_KINDS.intersection([*self.values("ImageType")[2:], self.text("ComplexImageComponent")])))
+
+    @property
+    def siemens_type(self) -> list[str]:
+        """Since its version XA, Siemens names an image's corrections, such as NORM, only in a private element."""
+        holder = self.header
+        with suppress(KeyError, IndexError, AttributeError, TypeError):
+            if "PerFrameFunctionalGroupsSequence" in holder:
+                own = holder.PerFrameFunctionalGroupsSequence[self.index]
+                holder = own.private_block(*_SIEMENS)[_SIEMENS_FRAME].value[0]
+            words = holder.private_block(*_SIEMENS)[_SIEMENS_TYPE].value
+            return words.decode("latin-1").strip().split("\\") if isinstance(words, bytes) else list(words)
+        return []
 
     def parallel_to(self, other: "Frame") -> bool:
         if self.plane is None or other.plane is None:

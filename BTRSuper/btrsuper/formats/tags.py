@@ -47,7 +47,7 @@ def series_tags(series: "Series") -> Tags:
     return Tags(
         description=series.description,
         number=int(number) if number.isdecimal() else None,
-        image_type=(*frame.values("ImageType"), *frame.values("ComplexImageComponent")),
+        image_type=(*frame.values("ImageType"), *frame.values("ComplexImageComponent"), *frame.siemens_type),
         technique=tuple(technique),
         echo_ms=frame.number("EchoTime"),
         repetition_ms=frame.number("RepetitionTime"),

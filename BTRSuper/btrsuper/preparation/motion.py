@@ -19,7 +19,7 @@ SURELY_ALIGNED = 1.3  # in likeness; under it the search is made again from furt
 def find_motions(study: Study, brain: Volume, signals: Mapping[Scan, Volume | None]) -> dict[Scan, np.ndarray]:
     """Matrices from each scan's own world to the reference's. `brain` is the reference's."""
     fixed, reference = shrink(study.reference.volume, 1.5), study.reference_sequence
-    placed, scores, motions = {}, {}, {reference: np.eye(4)}
+    placed, motions = [fixed], {reference: np.eye(4)}
     for name, image in study.images.items():
         if name is reference:
             continue
@@ -30,14 +30,15 @@ def find_motions(study: Study, brain: Volume, signals: Mapping[Scan, Volume | No
             other = coregister(fixed, brain, moving, own)
             if (other_score := likeness(fixed, moving.moved(other), brain)) > score:
                 motion, score = other, other_score
-        placed[name], scores[name], motions[name] = moving.moved(motion), score, motion
-    vouching = [name for name in placed if scores[name] >= SAME_HEAD]
-    for name in (name for name in placed if name not in vouching):
+        # Fat suppression can pull the search off a scan that already lay in place.
+        if score < SAME_HEAD and (unmoved_score := likeness(fixed, moving, brain)) > score:
+            motion, score = np.eye(4), unmoved_score
+        placed.append(moving.moved(motion))
         # Two contrasts can share few edges, so any sequence that has been placed may vouch for this one.
-        if not any(likeness(placed[other], placed[name], brain) >= SAME_HEAD for other in vouching):
+        if score < SAME_HEAD and not any(likeness(one, placed[-1], brain) >= SAME_HEAD for one in placed[1:-1]):
             raise InputError(
-                f"{study.images[name]} cannot be aligned with {study.reference.name}, so it is of another head or "
-                "too poor to use; give the sequences of one examination, or leave this one out."
+                f"{image} cannot be aligned with {study.reference.name}, so it is of another head or too poor to "
+                "use; give the sequences of one examination, or leave this one out."
             )
-        vouching.append(name)
+        motions[name] = motion
     return motions

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -58,3 +59,17 @@ def test_help_and_redrafting_do_not_import_torch():
     code = "import sys, btrsuper.apps.cli; assert 'numpy' not in sys.modules; "
     code += "import btrsuper.workflow.redraft; print('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"
+
+
+@pytest.mark.parametrize(("weights", "noted"), [([], True), (["--weights", "nnunet-model"], False)])
+def test_mirror_is_said_to_be_idle_unless_the_model_is_an_nnunet(tmp_path, capsys, weights, noted):
+    main(["analyze", str(tmp_path), "-o", str(tmp_path / "out"), "--mirror", *weights])
+    assert ("--mirror changes nothing" in capsys.readouterr().err) == noted
+
+
+def test_a_read_only_output_folder_is_refused_before_anything_is_read(tmp_path, capsys):
+    (tmp_path / "t1.nii").write_text("would be refused as damaged")
+    (out := tmp_path / "out").mkdir(0o500)
+    if os.access(out, os.W_OK):
+        pytest.skip("this user can write anywhere")
+    assert main(["analyze", str(tmp_path), "-o", str(out)]) == 2 and "read-only" in capsys.readouterr().err

@@ -144,5 +144,63 @@ def test_files_that_may_be_of_two_patients_or_dates_are_never_ranked(tmp_path, n
 def test_a_look_tells_two_like_named_t1s_apart(tmp_path):
     series(tmp_path, 2, "t1", "Ax T1")
     series(tmp_path, 8, "t1", "Ax T1")
-    choice = choose_scans(tmp_path, {}, lambda one: frozenset(["t1c"] if "8" in one.title else ["t1", "t1c"]))
+    choice = choose_scans(tmp_path, {}, lambda one: ("t1c",) if "8" in one.title else ("t1", "t1c"))
     assert numbers(choice) == {"t1": 2, "t1c": 8} and choice.by_image == {"t1c": "t1"}
+
+
+def test_a_copied_agent_does_not_make_the_finer_plain_t1_the_t1c(tmp_path):
+    series(tmp_path, 2, "t1c", "3D T1", head(slices=24, slice_mm=6))
+    series(tmp_path, 8, "t1c", "Ax T1")
+    choice = choose_scans(tmp_path, {}, lambda one: ("t1c",) if "8" in one.title else ("t1", "t1c"))
+    assert numbers(choice) == {"t1": 2, "t1c": 8}
+
+
+def test_only_a_t1_from_after_the_injection_is_looked_at(tmp_path):
+    series(tmp_path, 2, "t1", "Ax T1")
+    series(tmp_path, 8, "t1", "Ax T1 +C")
+    series(tmp_path, 9, "t1", "BRAVO", head(slices=24, slice_mm=6))
+    looks = {"series 9 BRAVO": ("t1c",)}
+    assert numbers(choose_scans(tmp_path, {}, lambda one: looks[one.title])) == {"t1": 2, "t1c": 9}
+
+
+def test_an_unnamed_gradient_echo_is_looked_at_if_there_is_nothing_else(tmp_path):
+    series(tmp_path, 1, "", "Navigation", **GRADIENT)
+    series(tmp_path, 2, "", "Blutung", **GRADIENT | {"EchoTime": 25})
+    assert numbers(choose_scans(tmp_path, {}, lambda one: ("t1c",))) == {"t1c": 1}
+
+
+def test_an_unnamed_scan_is_not_confused_with_diffusion_or_with_our_own_outputs(tmp_path):
+    for name in ("scan.nii", "adc.nii", "anatomy.nii.gz", "lesions.nii.gz", "result.json"):
+        (tmp_path / name).touch()
+    choice = choose_scans(tmp_path, {}, lambda one: ("t2",))
+    assert choice.sources == {"t2": tmp_path / "scan.nii"} and [name for name, _ in choice.passed_over] == ["adc.nii"]
+
+
+def test_a_subfolder_names_the_image_that_it_holds_alone(tmp_path):
+    for name in ("T1_post/image.nii", "FLAIR/image.nii", "FLAIR/mask.nii", "T2/adc.nii"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    sources = choose_scans(tmp_path, {}).sources
+    assert sources == {"t1c": tmp_path / "T1_post/image.nii", "flair": tmp_path / "FLAIR/image.nii"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+def test_a_sidecar_in_any_encoding(tmp_path, encoding):
+    fields = {"SeriesDescription": "T1 après injection", "EchoTime": 0.01, "RepetitionTime": 0.5}
+    (tmp_path / "7.json").write_text(json.dumps(fields, ensure_ascii=False), encoding)
+    assert chosen_files(tmp_path, **{"7": head()}) == {"t1c": "7"}
+
+
+def test_siemens_private_image_type_marks_the_corrected_copy(tmp_path):
+    for number, words in ((1, ["M", "NORM", "DIS2D"]), (2, ["M", "DIS2D"])):
+        datasets = slices_of(head(), number, **TIMING["t1"])
+        for one in datasets:
+            one.private_block(0x21, "SIEMENS MR SDI 02", create=True).add_new(0x75, "CS", words)
+        saved(datasets, tmp_path / str(number))
+    assert numbers(choose_scans(tmp_path, {})) == {"t1": 1}
+
+
+def test_a_real_scan_with_and_without_coil_normalisation(real_data):
+    if not (study := real_data / "no-tumour/siemens-shading").is_dir():
+        pytest.skip(f"needs {study}")
+    assert choose_scans(study, {}).passed_over == (("series 5 anat-T1w_acq-tfl", "uncorrected copy"),)

@@ -56,6 +56,13 @@ def test_files_with_no_preamble(tmp_path):
     assert_is_the_volume(read_image(tmp_path))
 
 
+@pytest.mark.parametrize("content", [b"", bytes(900)])
+def test_a_slice_that_a_failed_copy_emptied_is_refused(tmp_path, content):
+    (saved(slices_of(VOLUME), tmp_path) / "IM3").write_bytes(content)
+    with pytest.raises(InputError, match="IM3 is truncated"):
+        read_image(tmp_path)
+
+
 def test_cosines_that_differ_in_the_eighth_digit_and_second_copies_change_nothing(tmp_path):
     datasets = slices_of(VOLUME)
     for k, one in enumerate(datasets):

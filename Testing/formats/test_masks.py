@@ -39,6 +39,7 @@ def read(folder, name, labels=None):
     [
         ("drawn.label", "# ITK-SnAP Label Description File\n", '  {}  255   0   0   1.00  1  1  "{}"\r\n'),
         ("labels.txt", "\ufeff", "{} {} 255 0 0 255\n"),
+        ("drawn.csv", "LabelValue;Name;Color_R\r\n", '{};"{}";255\r\n'),
         ("dseg.tsv", "index\tname\tcolor\n", "{}\t{}\t#ff0000\n"),
     ],
 )
@@ -117,6 +118,10 @@ def test_a_plan_that_is_unclear_foreign_or_cut_is_refused(tmp_path, slices):
     path.write_bytes(path.read_bytes()[:-900])
     with pytest.raises(InputError, match="truncated"):
         read(tmp_path, "rs.dcm", "0=tumour")
+    for radii in ({"CTV_FLAIR": (12,)}, {"Oedema": (12,), "Kern": (6,)}):  # either would read as not enhancing
+        write_plan(path, radii, (14, 16))
+        with pytest.raises(InputError, match="--labels"):
+            read(tmp_path, "rs.dcm")
     write_plan(path, {"GTV": (9,)}, (14, 16), frame="1.2.3")
     with pytest.raises(InputError, match="another frame of reference"):
         read(tmp_path, "rs.dcm")

@@ -11,11 +11,14 @@ from btrsuper.formats.study import find_sequences, read_study
 NAMES = {
     "t1": "t1 T1 BraTS-GLI-00000-000-t1n sub-01_T1w Brats18_CBICA_ASG_1_t1 T1_pre T1_pre_contrast MPRAGE sub_01_t1 "
     "T1_FLAIR t1_tirm_tra_dark-fluid T1_AX_FLAIR sub-1_ce-false_T1w T1_vor_KM T1_-C T1_C- T1_SIN_GD T1_SANS_GADO "
-    "T1_senza_mdc T1_POST_FOSSA T1_POST-OP post-op_T1 pre_gad_T1 T1_без_контраста T1_平扫 Smith_C_01_T1 t1_to_t1c",
+    "T1_senza_mdc T1_POST_FOSSA T1_POST-OP post-op_T1 pre_gad_T1 T1_без_контраста T1_平扫 Smith_C_01_T1 t1_to_t1c "
+    "T1_o.KM T1_før_kontrast T1_kontrasts\u0131z T1_senza_mezzo_di_contrasto T1_prior_to_contrast T1noCE T1_조영전",
     "t1c": "t1c BraTS2021_01476_t1ce T1-Gd sub-01_ce-gad_T1w T1_post t1_mprage_post T1+C T1_contrast cT1 T1_CON_MDC "
-    "PRE-OP_T1_GAD T1_après_injection T1_FLAIR_+C T1_контраст T1增强 T1CE_to_SRI t1postgad post_01_T1 pre_01_t1c",
-    "t2": "t2 BraTS-GLI-00000-000-t2w sub-01_T2w t2_to_t1 T2_post",
-    "flair": "FLAIR t2_flair BraTS-GLI-00000-000-t2f T2FLAIR FL_to_SRI_brain flair_reg_t1 t2_tirm_dark-fluid",
+    "PRE-OP_T1_GAD T1_après_injection T1_FLAIR_+C T1_контраст T1增强 T1CE_to_SRI t1postgad post_01_T1 pre_01_t1c "
+    "T1_po_kontraście T1_조영증강 AxT1+C T1_injecté",
+    "t2": "t2 BraTS-GLI-00000-000-t2w sub-01_T2w t2_to_t1 T2_post AxT2 t2_space_sag",
+    "flair": "FLAIR t2_flair BraTS-GLI-00000-000-t2f T2FLAIR FL_to_SRI_brain flair_reg_t1 t2_tirm_dark-fluid "
+    "t2_space_dark-fluid_sag t2_space_da-fl T2_SPACE_FLAIR sub-1_space-T1w_FLAIR",
     "mask": "seg t1_mask segmentation tumour-label",
     None: "brain_mask anatomy midline_shift t2star pd T2* t1_sub T1map adc T2_GRE t2_fl2d_tra_hemo T2_STIR",
 }

@@ -111,3 +111,8 @@ def test_a_newer_record_is_refused(tmp_path):
     (tmp_path / "case.json").write_text('{"format": 2}')
     with pytest.raises(InputError, match="newer"):
         CaseRecord.load(tmp_path)
+
+
+def test_a_link_to_a_sibling_study_is_no_second_case(tmp_path):
+    (tree(tmp_path, "b/t1.nii", "c/t1.nii") / "a").symlink_to("b")
+    assert found(tmp_path) == {"b": "b", "c": "c"}

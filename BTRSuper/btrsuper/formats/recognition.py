@@ -39,6 +39,7 @@ _EITHER = r"pre (and )?post|w (and )?wo|wo (and )?w|with (and )?without|without 
 # Each is rewritten before a name is split into words, so that a sign is not lost, nor half a phrase misread.
 _REWRITTEN = (
     (r"(?<![a-z])(sub|ses)-[a-z0-9]+", " "),  # BIDS' subject and session
+    (r"_space-t[12]w_", " "),  # and the scan that it was aligned with
     (r"t2w? ?\*", "t2star"),
     (r"(?<![a-z0-9])-(c|gd|km)(?![a-z0-9])|(?<![a-z0-9])(c|ce|gd) ?\(?-\)?(?![a-z0-9])", " without contrast "),
     (r"без[\W_]+(ку|кв|контраст\w*)|平扫|平掃|単純|非造影|造影前|조영전", " without contrast "),

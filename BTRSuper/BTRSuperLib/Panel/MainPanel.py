@@ -11,6 +11,7 @@ import slicer
 from btrsuper.errors import InputError
 from btrsuper.findings.phrases import listed
 from btrsuper.language.document import SYNTHETIC, identification
+from btrsuper.schema.result import Result
 from btrsuper.schema.terms import Modality, Sequence, Step
 from BTRSuperLib.Logic import BTRSuperLogic
 from BTRSuperLib.Panel import Widgets
@@ -153,7 +154,7 @@ class MainPanel:
             warning = _joined(
                 SYNTHETIC if result.provenance.synthetic else None, Inputs(inputs.images).doubt(), failure, unused
             )
-            self.state.show(_joined(warning, _movement(case), _passedOver(case)), "warning" if warning else "note")
+            self.state.show(_joined(warning, _movement(case), _passedOver(result)), "warning" if warning else "note")
         elif inputs.images and (doubt := inputs.doubt()):
             self.state.show(doubt)
         elif not case and (choice := Studies.undecided(self.logic.scene, inputs)):
@@ -294,8 +295,8 @@ def _listing(folder: Path) -> str:
     return listed(sorted(path.name for path in folder.iterdir()))
 
 
-def _passedOver(case: Case) -> str | None:
-    names = case.result and identification(case.result).get("Passed over")
+def _passedOver(result: Result) -> str | None:
+    names = identification(result).get("Passed over")
     return f"Passed over: {names}." if names else None
 
 

@@ -79,7 +79,9 @@ def as_segmentation(mask: ImageFile, meanings: LabelMap | None) -> Segmentation:
     if np.abs(numbers - array[box]).max() > 0.01:
         raise InputError(f"{mask.path} holds fractions, not labels; resample masks by nearest neighbour.")
     present = [int(number) for number in np.unique(numbers[numbers != 0])]
-    meanings = meanings or _segment_meanings(mask, present) or _meanings_beside(mask, present)
+    meanings = meanings or _segment_meanings(mask, present)
+    if not meanings and not mask.in_memory:
+        meanings = meanings_beside(mask.path, present)
     kind = Segmentation if meanings or OWN_MARK in mask.description else Assumed
     meanings = meanings or _customary_meanings(mask.path, numbers, present)
     if unknown := [number for number in present if number not in meanings]:
@@ -133,12 +135,11 @@ def _segment_meanings(mask: ImageFile, present: list[int]) -> LabelMap | None:
     return dict(sorted(named, key=lambda pair: order.index(pair[1])))
 
 
-def _meanings_beside(mask: ImageFile, present: list[int]) -> LabelMap | None:
-    if mask.in_memory:
-        return None
-    if (file := label_files.label_file_beside(mask.path)) and (meanings := _file_meanings(file, present)):
+def meanings_beside(mask: Path, present: list[int] | None = None) -> LabelMap | None:
+    """By a label file, or else a dataset.json."""
+    if (file := label_files.label_file_beside(mask)) and (meanings := _file_meanings(file, present)):
         return meanings
-    found = data_set_table(mask.path, "labels")
+    found = data_set_table(mask, "labels")
     return table_meanings(*found) if found else None
 
 

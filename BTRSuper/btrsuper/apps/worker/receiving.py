@@ -10,10 +10,9 @@ import numpy as np
 from btrsuper.apps.worker.exchange import get_volume
 from btrsuper.apps.worker.messages import Image, Mask, SentStudy
 from btrsuper.errors import InputError
-from btrsuper.formats.data_sets import data_set_table
 from btrsuper.formats.image_file import MIN_SLICES, ImageFile, check_placement, check_shape
 from btrsuper.formats.intensities import with_true_zero
-from btrsuper.formats.labels import PAINTING_ORDER, LabelMap, as_segmentation, table_meanings
+from btrsuper.formats.labels import PAINTING_ORDER, LabelMap, as_segmentation, meanings_beside
 from btrsuper.formats.study import Study
 from btrsuper.imaging.resampling import resample_labels
 from btrsuper.imaging.segmentation import Segmentation
@@ -65,8 +64,7 @@ def _named(volume: Volume, name: str, least_slices: int, **about: Any) -> ImageF
 def _meanings(mask: Mask) -> LabelMap | None:
     if mask.meanings:
         return mask.meanings
-    table = data_set_table(mask.origin, "labels") if mask.origin else None
-    return table_meanings(*table) if table else None
+    return meanings_beside(mask.origin) if mask.origin else None
 
 
 def _merged(mask: Mask, study: Study) -> Volume:

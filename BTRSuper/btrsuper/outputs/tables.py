@@ -150,7 +150,6 @@ def as_csv(rows: Sequence[Mapping[str, Any]], result: Result, columns: Iterable[
         title.lower().replace(" ", "_"): known.get(title, "") for title in ("Patient", "Study", "Study date", "Series")
     }
     about["notice"] = f"{SYNTHETIC} {result.notice}" if result.provenance.synthetic else result.notice
-    about["passed_over"] = known.get("Passed over", "")
     table, text = [{**row, **about} for row in rows], io.StringIO()
     write_csv(text, [*(columns or rows[0]), *about], table)
     return text.getvalue()

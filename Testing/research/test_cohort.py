@@ -9,6 +9,7 @@ import sys
 import time
 import tracemalloc
 
+import numpy as np
 import psutil
 import pytest
 from distributed import Client, WorkerPlugin
@@ -20,6 +21,8 @@ from btrsuper.anatomy.registration import Registration
 from btrsuper.apps.cli import main
 from btrsuper.findings.doubting import with_quality
 from btrsuper.formats.tables import IDS, read_sheet
+from btrsuper.formats.writing import write_volume
+from btrsuper.imaging.volume import Volume
 from btrsuper.language.parsing import read_reports
 from btrsuper.outputs import folder as documents
 from btrsuper.research.cohort import cluster, job
@@ -325,9 +328,9 @@ def test_a_missing_mask_or_an_error_of_ours_fails_only_its_case(again):
 
 
 def test_a_failure_is_remedied_in_the_cohorts_terms(again):
-    shutil.copy(again.study / "Roe-t1n.nii.gz", again.study / "second_t1.nii.gz")
+    write_volume(Volume(np.ones((8, 8, 8), np.uint8), np.eye(4)), again.study / "second_t1.nii.gz")
     (again.study.with_name("--t1")).mkdir()
-    shutil.copy(again.study / "Roe-t1n.nii.gz", again.study.with_name("--t1") / "scan.nii.gz")
+    shutil.copy(again.study / "Roe-t1n.nii.gz", again.study.with_name("--t1") / "dwi.nii.gz")
     failed = again().failed
     assert failed[GOOD].endswith("; choose one in a list's column `t1`.")
     assert "--t1 has no volume" in failed["--t1"] and "in a list's columns" in failed["--t1"]

@@ -30,6 +30,9 @@ def find_motions(study: Study, brain: Volume, signals: Mapping[Scan, Volume | No
             other = coregister(fixed, brain, moving, own)
             if (other_score := likeness(fixed, moving.moved(other), brain)) > score:
                 motion, score = other, other_score
+        # Fat suppression can pull the search off a scan that already lay in place.
+        if score < SAME_HEAD and (unmoved_score := likeness(fixed, moving, brain)) > score:
+            motion, score = np.eye(4), unmoved_score
         placed.append(moving.moved(motion))
         # Two contrasts can share few edges, so any sequence that has been placed may vouch for this one.
         if score < SAME_HEAD and not any(likeness(one, placed[-1], brain) >= SAME_HEAD for one in placed[1:-1]):

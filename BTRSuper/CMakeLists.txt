@@ -83,6 +83,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/apps/cli.py
   btrsuper/apps/commands/__init__.py
   btrsuper/apps/commands/cohorts.py
+  btrsuper/apps/commands/evaluation.py
   btrsuper/apps/commands/options.py
   btrsuper/apps/commands/reports.py
   btrsuper/apps/commands/review.py
@@ -100,6 +101,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/doubt/outline.py
   btrsuper/doubt/overview.py
   btrsuper/doubt/reasons.py
+  btrsuper/doubt/sequences.py
   btrsuper/doubt/signal.py
   btrsuper/errors.py
   btrsuper/extras.py
@@ -175,27 +177,39 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/findings/ventricles/wording.py
   btrsuper/findings/verdicts.py
   btrsuper/formats/__init__.py
+  btrsuper/formats/archives.py
+  btrsuper/formats/candidates.py
+  btrsuper/formats/checksums.py
   btrsuper/formats/corrected_mask.py
   btrsuper/formats/data_sets.py
+  btrsuper/formats/dicom_masks.py
   btrsuper/formats/dicom_pixels.py
-  btrsuper/formats/dicom_roles.py
   btrsuper/formats/dicom_series.py
   btrsuper/formats/discovery.py
   btrsuper/formats/identity.py
   btrsuper/formats/image_file.py
   btrsuper/formats/in_memory.py
+  btrsuper/formats/intensities.py
   btrsuper/formats/itk_images.py
+  btrsuper/formats/label_files.py
   btrsuper/formats/labels.py
+  btrsuper/formats/masks.py
+  btrsuper/formats/metaimage.py
   btrsuper/formats/nifti.py
   btrsuper/formats/nrrd.py
+  btrsuper/formats/plain_paths.py
+  btrsuper/formats/ranking.py
   btrsuper/formats/reading.py
   btrsuper/formats/recognition.py
   btrsuper/formats/sources.py
   btrsuper/formats/study.py
   btrsuper/formats/tables.py
+  btrsuper/formats/tag_roles.py
+  btrsuper/formats/tags.py
   btrsuper/formats/text.py
   btrsuper/formats/writing.py
   btrsuper/imaging/__init__.py
+  btrsuper/imaging/polygons.py
   btrsuper/imaging/resampling.py
   btrsuper/imaging/segmentation.py
   btrsuper/imaging/shapes.py
@@ -218,6 +232,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/language/parsing/clauses.py
   btrsuper/language/parsing/cues.py
   btrsuper/language/parsing/lexer.py
+  btrsuper/language/parsing/references.py
   btrsuper/language/parsing/rules.py
   btrsuper/language/parsing/segments.py
   btrsuper/language/parsing/sources.py
@@ -228,6 +243,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/lesions/__init__.py
   btrsuper/lesions/matching.py
   btrsuper/lesions/placement.py
+  btrsuper/lesions/scoring.py
   btrsuper/lesions/sizing.py
   btrsuper/lesions/tumour.py
   btrsuper/outputs/__init__.py
@@ -236,6 +252,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/outputs/dicom/export.py
   btrsuper/outputs/dicom/report.py
   btrsuper/outputs/dicom/segmentation.py
+  btrsuper/outputs/dicom/structures.py
   btrsuper/outputs/folder.py
   btrsuper/outputs/key_slices.py
   btrsuper/outputs/manifest.py
@@ -248,14 +265,20 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/outputs/writing.py
   btrsuper/preparation/__init__.py
   btrsuper/preparation/alignment.py
+  btrsuper/preparation/appearance.py
   btrsuper/preparation/brain_mask.py
+  btrsuper/preparation/coil_profile.py
+  btrsuper/preparation/coil_shading.py
   btrsuper/preparation/consistency.py
   btrsuper/preparation/contrast.py
   btrsuper/preparation/coregistration.py
+  btrsuper/preparation/dark_masses.py
   btrsuper/preparation/extraction.py
   btrsuper/preparation/extraction_network.py
   btrsuper/preparation/head.py
+  btrsuper/preparation/identification.py
   btrsuper/preparation/mask_placement.py
+  btrsuper/preparation/mask_signal.py
   btrsuper/preparation/motion.py
   btrsuper/preparation/shading.py
   btrsuper/preparation/sharpness.py
@@ -281,6 +304,15 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/research/cohort/reviewing.py
   btrsuper/research/cohort/run.py
   btrsuper/research/cohort/thumbnails.py
+  btrsuper/research/evaluation/__init__.py
+  btrsuper/research/evaluation/pictures.py
+  btrsuper/research/evaluation/records.py
+  btrsuper/research/evaluation/run.py
+  btrsuper/research/evaluation/study.py
+  btrsuper/research/evaluation/summary.py
+  btrsuper/research/evaluation/truth.py
+  btrsuper/research/evaluation/wording.py
+  btrsuper/research/evaluation/writing.py
   btrsuper/research/factuality.py
   btrsuper/research/pages.py
   btrsuper/research/reliability.py
@@ -335,6 +367,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/segmentation/__init__.py
   btrsuper/segmentation/detail.py
   btrsuper/segmentation/digest.py
+  btrsuper/segmentation/hints.py
   btrsuper/segmentation/inputs.py
   btrsuper/segmentation/models.py
   btrsuper/segmentation/network.py
@@ -346,6 +379,7 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/segmentation/nnunet/prediction.py
   btrsuper/segmentation/outcome.py
   btrsuper/segmentation/prediction.py
+  btrsuper/segmentation/redrawing.py
   btrsuper/segmentation/signature.py
   btrsuper/segmentation/soundness.py
   btrsuper/segmentation/ventricles.py
@@ -361,26 +395,45 @@ set(MODULE_PYTHON_SCRIPTS
   btrsuper/training/anatomy/samples.py
   btrsuper/training/anatomy/trainer.py
   btrsuper/training/augmentation.py
+  btrsuper/training/bounds.py
+  btrsuper/training/candidates.py
   btrsuper/training/cases.py
+  btrsuper/training/checkpoints.py
   btrsuper/training/compartments.py
+  btrsuper/training/corrections.py
   btrsuper/training/dictation.py
+  btrsuper/training/examples.py
+  btrsuper/training/fields.py
   btrsuper/training/fine_tuning.py
   btrsuper/training/implants.py
   btrsuper/training/lessons.py
   btrsuper/training/losses.py
   btrsuper/training/optimiser.py
+  btrsuper/training/patches.py
   btrsuper/training/pieces.py
+  btrsuper/training/preparing.py
   btrsuper/training/pseudo_labels.py
   btrsuper/training/recipe.py
   btrsuper/training/report_losses.py
   btrsuper/training/run.py
+  btrsuper/training/scenes/__init__.py
+  btrsuper/training/scenes/canvas.py
+  btrsuper/training/scenes/choice.py
+  btrsuper/training/scenes/fluids.py
+  btrsuper/training/scenes/specimens.py
+  btrsuper/training/scenes/studio.py
+  btrsuper/training/scenes/tumours.py
+  btrsuper/training/shelf.py
   btrsuper/training/team.py
   btrsuper/training/trainer.py
+  btrsuper/training/validation.py
   btrsuper/training/views.py
   btrsuper/worker.py
   btrsuper/workflow/__init__.py
   btrsuper/workflow/analysis.py
   btrsuper/workflow/analyze.py
+  btrsuper/workflow/believing.py
+  btrsuper/workflow/clicking.py
   btrsuper/workflow/corrections.py
   btrsuper/workflow/demo.py
   btrsuper/workflow/examination.py
@@ -397,6 +450,8 @@ set(MODULE_PYTHON_RESOURCES
   Resources/requirements.txt
   btrsuper/data/anatomy/NOTICE.txt
   btrsuper/data/anatomy/anatomy.safetensors
+  btrsuper/data/appearance/NOTICE.txt
+  btrsuper/data/appearance/appearance.safetensors
   btrsuper/data/atlas/NOTICE.txt
   btrsuper/data/atlas/eloquence.nii.gz
   btrsuper/data/atlas/locations.nii.gz
@@ -416,6 +471,7 @@ set(MODULE_PYTHON_RESOURCES
   btrsuper/data/prompts/topic.txt
   btrsuper/data/templates/report.html
   btrsuper/data/templates/research/cohort.html
+  btrsuper/data/templates/research/evaluation.html
   btrsuper/data/templates/research/page.html
   btrsuper/data/templates/research/review.html
   btrsuper/data/templates/research/survival.html

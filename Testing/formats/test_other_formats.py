@@ -1,6 +1,8 @@
 import gzip
+import tempfile
 import tracemalloc
 import zipfile
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
@@ -118,3 +120,16 @@ def test_z_scores_get_their_zero_back(background):
     restored = read_study({"t1": as_nifti(Volume(scores, AFFINE))}).reference.volume.array
     assert np.array_equal(restored > 0, brain)
     assert np.allclose(restored / restored.max(), array / array.max(), atol=0.002)
+
+
+@pytest.mark.parametrize("suffix", [".nrrd", ".nhdr", ".mha", ".mhd"])
+def test_a_folder_with_letters_that_itk_cannot_open_on_windows(monkeypatch, suffix):
+    monkeypatch.setattr("btrsuper.formats.plain_paths.NEEDS_ASCII", True)
+    array = np.random.default_rng(0).integers(1, 999, (20, 22, 24), np.int16)
+    with tempfile.TemporaryDirectory() as top:
+        (plain := Path(top, "plain")).mkdir()
+        sitk.WriteImage(sitk.GetImageFromArray(array), plain / f"t1{suffix}")
+        expected = read_image(plain / f"t1{suffix}").volume
+        path = plain.rename(Path(top, "Müller 脑")) / f"t1{suffix}"
+        found = read_image(path)
+    assert found.path == path and np.array_equal(found.volume.array, expected.array)

@@ -20,6 +20,7 @@ from btrsuper.formats.image_file import (
     not_grey,
     unoriented,
 )
+from btrsuper.formats.plain_paths import plain_path
 from btrsuper.imaging.volume import Grid, Volume
 
 TOLERANCE = 0.05  # of a voxel: a slice this near its place on the grid is not resampled
@@ -97,7 +98,8 @@ def _decompressed(first: Frame) -> np.ndarray:
     """By ITK, which has the JPEG codecs that pydicom lacks. It rescales every frame as the first, which is undone."""
     import SimpleITK as sitk
 
-    pixels = sitk.GetArrayFromImage(sitk.ReadImage(str(first.file), imageIO="GDCMImageIO"))
+    with plain_path(first.file) as plain:
+        pixels = sitk.GetArrayFromImage(sitk.ReadImage(str(plain), imageIO="GDCMImageIO"))
     if not _is_scaled(first):
         return pixels
     return (pixels - first.number("RescaleIntercept")) / first.number("RescaleSlope")

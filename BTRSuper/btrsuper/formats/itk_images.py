@@ -1,6 +1,8 @@
 """SimpleITK's images, with the segments that a .seg.nrrd names in their metadata."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from math import prod
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from btrsuper.formats.image_file import (
     damaged,
     not_grey,
 )
+from btrsuper.formats.plain_paths import plain_path
 from btrsuper.formats.sources import METAIMAGE_SUFFIXES
 from btrsuper.imaging.volume import Grid, Volume
 
@@ -31,16 +34,18 @@ def check_size(path: Path, size: tuple[int, ...], layers: int, least_slices: int
         raise InputError(f"{path} holds {prod(size[3:])} volumes; save each as a file of its own.")
 
 
-def itk_header(path: Path) -> sitk.ImageFileReader:
-    """A reader of a NRRD or MetaImage file that has read no voxels yet."""
+@contextmanager
+def itk_header(path: Path, detached: Path | None) -> Iterator[sitk.ImageFileReader]:
+    """A reader of a NRRD or MetaImage file that has read no voxels yet. `detached` holds them, if another file does."""
     reader = sitk.ImageFileReader()
     reader.SetImageIO("MetaImageIO" if path.suffix.lower() in METAIMAGE_SUFFIXES else "NrrdImageIO")
-    reader.SetFileName(str(path))
-    try:
-        reader.ReadImageInformation()
-    except RuntimeError as error:
-        raise damaged(path) from error
-    return reader
+    with plain_path(path, detached) as plain:
+        reader.SetFileName(str(plain))
+        try:
+            reader.ReadImageInformation()
+        except RuntimeError as error:
+            raise damaged(path) from error
+        yield reader
 
 
 def _claimed_bytes(reader: sitk.ImageFileReader) -> int:

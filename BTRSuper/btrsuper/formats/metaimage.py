@@ -10,15 +10,16 @@ _DIRECTIONS = {"TransformMatrix", "Orientation", "Rotation"}
 
 
 def read_metaimage(path: Path, least_slices: int) -> ImageFile:
-    reader, (fields, start) = itk_header(path), _header(path)
-    check_size(path, reader.GetSize(), reader.GetNumberOfComponents(), least_slices)
-    if not fields.keys() & _DIRECTIONS:
-        raise unoriented(path)
-    data, compressed = detached_data(path) or path, fields.get("CompressedData", "").lower() == "true"
-    if not data.is_file():  # but a list of slices
-        return from_itk(path, executed(path, reader), least_slices)
-    deflated_from = (start if data == path else 0) if compressed else None
-    return from_itk(path, itk_voxels(path, reader, data, deflated_from), least_slices)
+    fields, start = _header(path)
+    with itk_header(path, detached_data(path)) as reader:
+        check_size(path, reader.GetSize(), reader.GetNumberOfComponents(), least_slices)
+        if not fields.keys() & _DIRECTIONS:
+            raise unoriented(path)
+        data, compressed = detached_data(path) or path, fields.get("CompressedData", "").lower() == "true"
+        if not data.is_file():  # but a list of slices
+            return from_itk(path, executed(path, reader), least_slices)
+        deflated_from = (start if data == path else 0) if compressed else None
+        return from_itk(path, itk_voxels(path, reader, data, deflated_from), least_slices)
 
 
 def detached_data(path: Path) -> Path | None:

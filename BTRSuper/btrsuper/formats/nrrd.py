@@ -16,14 +16,20 @@ _ANATOMICAL = r"(ras|las|lps|(right|left).anterior.superior|left.posterior.super
 
 
 def read_nrrd(path: Path, least_slices: int) -> ImageFile:
-    reader, header = itk_header(path), _header(path)
-    check_size(path, reader.GetSize(), reader.GetNumberOfComponents(), least_slices)
-    mm_per_unit, data = _mm_per_unit(path, header), detached_data(path) or path
-    encoding = header.get("encoding")
-    if not data.is_file() or encoding not in ("raw", "gz", "gzip") or header.get("line skip") or header.get("lineskip"):
-        return from_itk(path, executed(path, reader), least_slices, mm_per_unit)
-    deflated_from = None if encoding == "raw" else _header_bytes(path) if data == path else 0
-    return from_itk(path, itk_voxels(path, reader, data, deflated_from), least_slices, mm_per_unit)
+    header = _header(path)
+    with itk_header(path, detached_data(path)) as reader:
+        check_size(path, reader.GetSize(), reader.GetNumberOfComponents(), least_slices)
+        mm_per_unit, data = _mm_per_unit(path, header), detached_data(path) or path
+        encoding = header.get("encoding")
+        if (
+            not data.is_file()
+            or encoding not in ("raw", "gz", "gzip")
+            or header.get("line skip")
+            or header.get("lineskip")
+        ):
+            return from_itk(path, executed(path, reader), least_slices, mm_per_unit)
+        deflated_from = None if encoding == "raw" else _header_bytes(path) if data == path else 0
+        return from_itk(path, itk_voxels(path, reader, data, deflated_from), least_slices, mm_per_unit)
 
 
 def detached_data(path: Path) -> Path | None:

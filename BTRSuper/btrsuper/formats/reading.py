@@ -43,7 +43,8 @@ def header_grid(source: OnDisk) -> Grid:
     if path.name.lower().endswith((*NRRD_SUFFIXES, *METAIMAGE_SUFFIXES)):
         from btrsuper.formats.itk_images import itk_grid, itk_header
 
-        return itk_grid(path, itk_header(path))
+        with itk_header(path, detached_voxels(path)) as reader:
+            return itk_grid(path, reader)
     return nifti_grid(path)
 
 

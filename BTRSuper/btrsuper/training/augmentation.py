@@ -23,7 +23,7 @@ CHANCE = {
     "mask": 0.15,
     "drop": 0.33,
 }
-SHORT_PROTOCOLS = ((T1C, FLAIR), (T1C,), (T1C,), (T1, T1C, FLAIR), (FLAIR,))
+SHORT_PROTOCOLS = ((T1C, FLAIR), (T1C,), (T1C,), (T1, T1C, FLAIR), (FLAIR,), (T1,))
 
 
 def degrade(canvas: Canvas, inputs: tuple[Sequence, ...], complete: bool = False) -> None:

@@ -83,7 +83,7 @@ def measurement_groups(report):
 def test_every_output_agrees(analysed, tmp_path, changes, said, unsaid):
     out = shutil.copytree(analysed / "out", tmp_path / "out")
     result = btrsuper.redraft(out, changes)
-    segmentation, report = map(dcmread, btrsuper.export_dicom(out, analysed / "in", tmp_path / "pacs"))
+    segmentation, report = map(dcmread, btrsuper.export_dicom(out, analysed / "in", tmp_path / "pacs")[:2])
     groups, lesions = measurement_groups(report), rows_of(out / "lesions.csv", "lesion")
     vasari, features = (rows_of(out / name, "feature") for name in ("vasari.csv", "features.csv"))
     page = re.sub(r"<[^>]*>", "", text_of(out / "report.html").partition("<body>")[2]).replace("&gt;", ">")

@@ -7,7 +7,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from btrsuper.imaging.resampling import as_tensor, coordinates, resample
+from btrsuper.imaging.resampling import as_tensor, coordinates, resample, sample_at
 from btrsuper.imaging.shapes import NEIGHBOURS_26
 from btrsuper.imaging.volume import Box, Grid, Volume
 from btrsuper.preparation.head import Head
@@ -24,6 +24,7 @@ NEAR_MM = 3.0  # a change must come this near the click
 # The network's agreement with the click must pass this, or else this share of what it is at the click.
 AGREED, RELUCTANT = 0.5, 0.5
 LEAST_AGREED = 0.02  # where it is less, only the voxels within NEAR_MM change
+IN_THE_HEART = 0.7  # of the depth of a lesion's deepest point
 LEFT_OVER = 0.5  # a piece of a lesion that is smaller than this share of what a click took from it goes too
 
 
@@ -51,6 +52,8 @@ class Redrawer:
         low_mm = np.maximum(click.point_mm - REACH_MM, alignment.low_mm).round()
         high_mm = np.minimum(click.point_mm + REACH_MM, alignment.high_mm).round()
         coarse = self._opinion(Stage.COARSE, low_mm, high_mm, outline, click)
+        if not click.tumour and self._doubted(coarse, click) and (lesion := _lesion_around(outline, click)) is not None:
+            return labels * ~lesion
         rough = self._change(coarse, resample(outline, coarse.grid).array > 0.5, click)
         points = np.vstack([coarse.with_array(rough).points_mm(), click.point_mm])
         low_mm, high_mm = (points.min(axis=0) - CONTEXT_MM).round(), (points.max(axis=0) + CONTEXT_MM).round()
@@ -76,9 +79,16 @@ class Redrawer:
         # Every click is seen as if it were on the right, so that a mirrored head gets the mirrored answer.
         return self.passes[stage].hinted(low_mm, high_mm, hints, mirror=bool(click.point_mm[0] < 0))
 
+    def _probability(self, likely: Volume) -> Volume:
+        return likely.with_array(likely.array[list(self.passes[Stage.FINE].regions).index(self.region)])
+
+    def _doubted(self, likely: Volume, click: Click) -> bool:
+        """Whether the network still takes a point for tumour that the reader says is none."""
+        return bool(sample_at(self._probability(likely), click.point_mm[None])[0] > AGREED)
+
     def _change(self, likely: Volume, outline: np.ndarray, click: Click) -> np.ndarray:
         """The voxels that go over to the click's side."""
-        probability = likely.array[list(self.passes[Stage.FINE].regions).index(self.region)]
+        probability = self._probability(likely).array
         open_to_change = outline != click.tumour
         agreement = (probability if click.tumour else 1 - probability) * open_to_change
         near = (coordinates(likely.grid) - as_tensor(click.point_mm)).norm(dim=-1).numpy() <= NEAR_MM
@@ -99,6 +109,19 @@ class Redrawer:
         for tissue, mask in parts.items():
             redrawn[box][mask] = tissue
         return redrawn
+
+
+def _lesion_around(outline: Volume, click: Click) -> np.ndarray | None:
+    """The piece in whose heart the click lies. The reader then denies all of it, and has the last word."""
+    at = tuple(np.rint(outline.grid.to_index(click.point_mm)).astype(int).clip(0, np.subtract(outline.grid.shape, 1)))
+    if not outline.array[at]:
+        return None
+    pieces, _ = ndimage.label(outline.array, NEIGHBOURS_26)
+    piece = outline.with_array(pieces == pieces[at])
+    around = piece.tight(1)
+    depth_mm = around.with_array(ndimage.distance_transform_edt(around.array, around.grid.spacing_mm))
+    in_heart = sample_at(depth_mm, click.point_mm[None])[0] >= IN_THE_HEART * depth_mm.array.max()
+    return piece.array if in_heart else None
 
 
 def _removed(labels: np.ndarray, box: Box, change: np.ndarray) -> np.ndarray:

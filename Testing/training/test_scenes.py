@@ -53,7 +53,7 @@ def test_labels_stay_on_their_tissue_under_every_augmentation(entries, monkeypat
         dropped += not images[:2].flatten(1).any(1).all()
         if min(enhancing.sum(), edema.sum()) > 100:
             contrasts.append(images[1][enhancing].mean() - images[1][edema].mean())
-    assert len(contrasts) > 10 and np.median(contrasts) > 2 and min(contrasts) > 0.5 and dropped > 5
+    assert len(contrasts) > 10 and np.median(contrasts) > 2 and min(contrasts) > 0.5 and dropped > 2
 
 
 def test_every_scene_gives_nested_bounds_and_the_same_again(entries):

@@ -1,5 +1,6 @@
 """A segmentation redrawn around a click that says "this is tumour" or "this is not"."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,7 @@ MOST_FINE_ML = 700.0  # of the box that is redrawn at 1 mm; a larger change is d
 NEAR_MM = 3.0  # a change must come this near the click
 # The network's agreement with the click must pass this, or else this share of what it is at the click.
 AGREED, RELUCTANT = 0.5, 0.5
+FAR, FADING_MM = 0.6, 30.0  # and from this far from the click on, it must pass that
 LEAST_AGREED = 0.02  # where it is less, only the voxels within NEAR_MM change
 IN_THE_HEART = 0.7  # of the depth of a lesion's deepest point
 LEFT_OVER = 0.5  # a piece of a lesion that is smaller than this share of what a click took from it goes too
@@ -45,7 +47,7 @@ class Redrawer:
         self.head, self.thresholds, self.detail = head, weights.thresholds, detail
         self.region = Region.CORE if detail is Detail.CORE else Region.WHOLE
 
-    def __call__(self, labels: np.ndarray, click: Click) -> np.ndarray:
+    def __call__(self, labels: np.ndarray, click: Click, earlier: Sequence[Click] = ()) -> np.ndarray:
         """Labels on the head's grid. Only one connected piece changes, and it reaches the click."""
         brain, alignment = self.head.brain, self.head.alignment
         outline = brain.with_array((labels > 0) & (labels != Tissue.CAVITY))
@@ -53,7 +55,9 @@ class Redrawer:
         high_mm = np.minimum(click.point_mm + REACH_MM, alignment.high_mm).round()
         coarse = self._opinion(Stage.COARSE, low_mm, high_mm, outline, click)
         if not click.tumour and self._doubted(coarse, click) and (lesion := _lesion_around(outline, click)) is not None:
-            return labels * ~lesion
+            affirmed = np.array([each.point_mm for each in earlier if each.tumour]).reshape(-1, 3)
+            if not sample_at(outline.with_array(lesion), affirmed).any():
+                return labels * ~lesion
         rough = self._change(coarse, resample(outline, coarse.grid).array > 0.5, click)
         points = np.vstack([coarse.with_array(rough).points_mm(), click.point_mm])
         low_mm, high_mm = (points.min(axis=0) - CONTEXT_MM).round(), (points.max(axis=0) + CONTEXT_MM).round()
@@ -91,10 +95,11 @@ class Redrawer:
         probability = self._probability(likely).array
         open_to_change = outline != click.tumour
         agreement = (probability if click.tumour else 1 - probability) * open_to_change
-        near = (coordinates(likely.grid) - as_tensor(click.point_mm)).norm(dim=-1).numpy() <= NEAR_MM
+        away_mm = (coordinates(likely.grid) - as_tensor(click.point_mm)).norm(dim=-1).numpy()
+        near = away_mm <= NEAR_MM
         if (at_click := agreement[near].max(initial=0)) < LEAST_AGREED:
             return near & open_to_change
-        pieces, _ = ndimage.label(agreement > min(AGREED, RELUCTANT * at_click))
+        pieces, _ = ndimage.label(agreement > np.interp(away_mm, (0, FADING_MM), (min(AGREED, RELUCTANT * at_click), FAR)))
         return np.isin(pieces, np.unique(pieces[near & (pieces > 0)]))
 
     def _added(self, labels: np.ndarray, box: Box, change: np.ndarray, likely: Volume) -> np.ndarray:

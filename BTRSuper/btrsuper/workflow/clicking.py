@@ -53,7 +53,7 @@ class Corrections:
         if self.segmentation.detail is Detail.NONE:
             raise InputError("Tumour is not outlined on a CT, so there is nothing to correct; give an MRI.")
         self._redraw = Redrawer(head.without_gaps(), _weights(inputs), self.segmentation.detail, examination.device)
-        self._earlier: list[Segmentation] = []
+        self._earlier: list[tuple[Segmentation, Click]] = []  # each click, with what it changed
 
     @property
     def clicks(self) -> int:
@@ -70,14 +70,15 @@ class Corrections:
             raise InputError(f"{point.tolist()} lies outside the brain; give a point in it, in RAS millimetres.")
         before, array = self.segmentation, self.segmentation.array.copy()
         on_head = resample_labels(before, head.brain.grid).array
-        redrawn = self._redraw(on_head, Click(in_head, tumour))
+        click = Click(in_head, tumour)
+        redrawn = self._redraw(on_head, click, [earlier for _, earlier in self._earlier])
         changed = redrawn != on_head
         if changed.any():  # the segmentation's own voxels stay as they are everywhere else
             marked = head.brain.with_array(changed * (redrawn + 1)).cropped(bounding_box(changed, 1))
             box = before.grid.box_around(marked.grid.corners_mm)
             placed = resample(marked, before.grid.cropped(box), "nearest").array
             array[box] = np.where(placed > 0, placed - 1, array[box])
-        self._earlier.append(before)
+        self._earlier.append((before, click))
         self.segmentation = before.with_labels(before.with_array(array))
         return float(np.count_nonzero(array != before.array) * before.grid.voxel_ml)
 
@@ -85,7 +86,7 @@ class Corrections:
         """Take back the last click."""
         if not self._earlier:
             raise InputError("There is no click to take back.")
-        self.segmentation = self._earlier.pop()
+        self.segmentation, _ = self._earlier.pop()
 
     def result(self, out: Where = None) -> Result:
         """Measure the segmentation as it now is, and write the output folder if `out` is given."""

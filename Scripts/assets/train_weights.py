@@ -52,7 +52,7 @@ def main() -> int:
     for root in roots:
         arrange(given.data, root.name, root)
     slices = sorted((given.data / "slices" / "meningioma" / "images").glob("train_*"))
-    fixed = ["--hold-out", "0.1", "--pretraining", "0", "--rounds", "1", "--loss", "report=0"]
+    fixed = ["--hold-out", "0.1", "--pretraining", "0", "--report-labels", "--rounds", "1", "--loss", "report=0"]
     arguments = ["train", *roots, "-o", given.out, *fixed, *given.options, "--meningiomas", *slices]
     return btrsuper(list(map(str, arguments)))
 

@@ -79,7 +79,13 @@ def measurement_groups(report):
     return groups
 
 
-@pytest.mark.parametrize(("changes", "said", "unsaid"), EDITS.values(), ids=EDITS)
+ALWAYS = ("no shift", "no enhancement", "another's place", "size")  # each takes seconds to export
+
+
+@pytest.mark.parametrize(
+    ("changes", "said", "unsaid"),
+    [pytest.param(*edit, id=name, marks=() if name in ALWAYS else pytest.mark.slow) for name, edit in EDITS.items()],
+)
 def test_every_output_agrees(analysed, tmp_path, changes, said, unsaid):
     out = shutil.copytree(analysed / "out", tmp_path / "out")
     result = btrsuper.redraft(out, changes)

@@ -52,7 +52,7 @@ def test_a_killed_run_resumes_to_the_same_weights(root, reported, cache, tmp_pat
             raise KeyboardInterrupt
 
     def run(out, progress=lambda message: None, workers=0, **more):
-        given = SHORT | {"weights": BUNDLED, "pretraining": 0.5, "rounds": 1, "losses": MS_RSUPER} | more
+        given = SHORT | {"weights": BUNDLED, "pretraining": 0.5, "rounds": 1, "report_labels": True} | more
         sources = Sources([root, reported], cache=cache)
         return train(sources, tmp_path / out, given, COARSE, Machine(CPU, workers), progress).weights
 
@@ -87,7 +87,7 @@ def test_reports_change_what_is_learnt_at_both_stages(root, reported, cache, tmp
 
 @pytest.mark.slow
 def test_two_processes_train_one_network(root, reported, tmp_path):
-    arguments = ["train", root, reported, "--steps", "2", "--patch-voxels", "32", "--stage", "coarse", "--rounds", "1"]
+    arguments = ["train", root, reported, "--steps", "2", "--patch-voxels", "32", "--stage", "coarse", "--report-labels"]
     arguments += [
         "--weights",
         "bundled",

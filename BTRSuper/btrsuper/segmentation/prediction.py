@@ -35,7 +35,7 @@ def predict(head: Head, weights: Weights, device: torch.device) -> Prediction:
     for probabilities in boxes:
         box = brain.grid.box_around(probabilities.grid.corners_mm)
         placed = dict(zip(regions, resample(probabilities, brain.grid.cropped(box)).array, strict=True))
-        for tissue, mask in _decide(placed, brain.array[box], weights.thresholds).items():
+        for tissue, mask in _decide(placed, brain.cropped(box), weights.thresholds).items():
             labels[box][mask] = tissue
     return Prediction(Segmentation(labels, brain.affine, scheme), boxes, ([coarse], fine))
 
@@ -113,24 +113,32 @@ def _candidates(found: np.ndarray, margin: int) -> list[Box]:
     return boxes
 
 
-def _decide(likely: Mapping[Region, np.ndarray], brain: np.ndarray, limit: Thresholds) -> dict[Tissue, np.ndarray]:
+def _decide(likely: Mapping[Region, np.ndarray], brain: Volume, limit: Thresholds) -> dict[Tissue, np.ndarray]:
     """Masks, of which each paints over the ones before it."""
     whole, core = likely[Region.WHOLE], likely[Region.CORE]
-    tumour = _confident((whole > limit.whole) & brain, (whole >= limit.sure_whole) | (core >= limit.sure_core))
-    masks = divided(tumour, likely, limit)
+    tumour = _confident((whole > limit.whole) & brain.array, (whole >= limit.sure_whole) | (core >= limit.sure_core))
+    masks = divided(brain.with_array(tumour), likely, limit)
     if (cavity := likely.get(Region.CAVITY)) is not None:
-        masks[Tissue.CAVITY] = _confident((cavity > limit.cavity) & brain, cavity >= limit.sure_cavity)
+        masks[Tissue.CAVITY] = _confident((cavity > limit.cavity) & brain.array, cavity >= limit.sure_cavity)
     return masks
 
 
-def divided(tumour: np.ndarray, likely: Mapping[Region, np.ndarray], limit: Thresholds) -> dict[Tissue, np.ndarray]:
+def divided(tumour: Volume, likely: Mapping[Region, np.ndarray], limit: Thresholds) -> dict[Tissue, np.ndarray]:
     """The tumour and its parts, of which each paints over the ones before it."""
     core, enhancing = likely[Region.CORE], likely[Region.ENHANCING]
     as_core = (core > limit.core) | (core - enhancing > limit.solid)
-    in_core = _confident(tumour & as_core, core >= limit.likely_core)
+    sure = core >= limit.likely_core
+    if limit.large_core_ml is not None:
+        sure |= _large(core > limit.core, limit.large_core_ml / tumour.grid.voxel_ml)
+    in_core = _confident(tumour.array & as_core, sure)
     # Judged within the core, so that a doubtful rim does not get a skin of label 1 around it.
     enhances = _confident(in_core & (enhancing > limit.enhancing * core), enhancing >= limit.likely_enhancing)
-    return {Tissue.EDEMA: tumour, Tissue.NECROSIS: in_core, Tissue.ENHANCING: enhances}
+    return {Tissue.EDEMA: tumour.array, Tissue.NECROSIS: in_core, Tissue.ENHANCING: enhances}
+
+
+def _large(mask: np.ndarray, least_voxels: float) -> np.ndarray:
+    pieces, _ = ndimage.label(mask)
+    return mask & (np.bincount(pieces.ravel()) >= least_voxels)[pieces]
 
 
 def _confident(mask: np.ndarray, sure: np.ndarray) -> np.ndarray:

@@ -104,7 +104,7 @@ class Redrawer:
 
     def _added(self, labels: np.ndarray, box: Box, change: np.ndarray, likely: Volume) -> np.ndarray:
         regions = dict(zip(self.passes[Stage.FINE].regions, likely.array, strict=True))
-        parts = divided(change, regions, self.thresholds)
+        parts = divided(likely.with_array(change), regions, self.thresholds)
         if self.detail is Detail.WHOLE:
             parts = {Tissue.EDEMA: change}
         elif self.detail is Detail.CORE:

@@ -60,4 +60,5 @@ class Thresholds(Record):
     sure_cavity: Share = 0.85
     # The same for the parts of a tumour that has been kept.
     likely_core: Share = 0.7
+    large_core_ml: float | None = Field(default=2.0, gt=0)  # a piece of core that is this large needs no more
     likely_enhancing: Share = 0.65

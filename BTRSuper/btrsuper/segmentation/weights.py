@@ -31,7 +31,7 @@ def _declare_channels(header: Content) -> Content:
     thresholds = {"candidate": 0.2, "whole": 0.4, "core": 0.5, "enhancing": 0.6, "solid": 0.3}
     thresholds |= {"sure_whole": 0.97, "sure_core": 0.85, "likely_core": 0.7, "likely_enhancing": 0.65}
     channels = {"inputs": ["t1", "t1c", "t2", "flair"], "labels": [0, 1, 2, 3]}
-    return header | channels | {"thresholds": thresholds, "digest": None}
+    return header | channels | {"thresholds": thresholds | {"large_core_ml": None}, "digest": None}
 
 
 MIGRATIONS = (_declare_channels,)

@@ -59,7 +59,7 @@ class Recipe:
     hold_out: float = 0.2
     losses: Mapping[Loss, float] = field(default_factory=lambda: MS_RSUPER)
     size_of: str = "core"
-    report_labels: bool = True
+    report_labels: bool = False
     pseudo_labels: bool = False
     rounds: int = 3
 

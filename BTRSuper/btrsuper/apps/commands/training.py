@@ -49,10 +49,10 @@ def add(commands: Commands) -> None:
     defaults = " ".join(f"{name}={weight:g}" for name, weight in MS_RSUPER.items())
     reports.add_argument("--loss", type=_loss, action="append", default=[], metavar="NAME=WEIGHT", help=defaults)
     reports.add_argument(
-        "--report-labels", action=argparse.BooleanOptionalAction, help="make labels from the reports (default: yes)"
+        "--report-labels", action="store_const", const=True, help="also learn from labels made with the reports"
     )
     reports.add_argument(
-        "--pseudo-labels", action="store_const", const=True, help="also label the studies that have no report"
+        "--pseudo-labels", action="store_const", const=True, help="the same, and for studies with no report too"
     )
     reports.add_argument("--rounds", type=positive, help="how often those labels are made (default: 3)")
     train.set_defaults(run=_train)

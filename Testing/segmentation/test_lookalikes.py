@@ -16,7 +16,9 @@ from btrsuper.workflow.examination import Examination
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.xfail(reason="known faults of the bundled weights; see docs/model.md", raises=AssertionError, strict=True),
+    pytest.mark.xfail(
+        reason="known faults of the bundled weights; see docs/model.md", raises=AssertionError, strict=True
+    ),
 ]
 FLUID = {Sequence.T1: 3, Sequence.T1C: 3, Sequence.T2: 99, Sequence.FLAIR: 3}  # percentiles of the brain
 

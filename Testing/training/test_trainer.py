@@ -87,7 +87,18 @@ def test_reports_change_what_is_learnt_at_both_stages(root, reported, cache, tmp
 
 @pytest.mark.slow
 def test_two_processes_train_one_network(root, reported, tmp_path):
-    arguments = ["train", root, reported, "--steps", "2", "--patch-voxels", "32", "--stage", "coarse", "--report-labels"]
+    arguments = [
+        "train",
+        root,
+        reported,
+        "--steps",
+        "2",
+        "--patch-voxels",
+        "32",
+        "--stage",
+        "coarse",
+        "--report-labels",
+    ]
     arguments += [
         "--weights",
         "bundled",

@@ -99,7 +99,9 @@ class Redrawer:
         near = away_mm <= NEAR_MM
         if (at_click := agreement[near].max(initial=0)) < LEAST_AGREED:
             return near & open_to_change
-        pieces, _ = ndimage.label(agreement > np.interp(away_mm, (0, FADING_MM), (min(AGREED, RELUCTANT * at_click), FAR)))
+        pieces, _ = ndimage.label(
+            agreement > np.interp(away_mm, (0, FADING_MM), (min(AGREED, RELUCTANT * at_click), FAR))
+        )
         return np.isin(pieces, np.unique(pieces[near & (pieces > 0)]))
 
     def _added(self, labels: np.ndarray, box: Box, change: np.ndarray, likely: Volume) -> np.ndarray:

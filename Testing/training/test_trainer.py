@@ -17,7 +17,6 @@ from btrsuper.segmentation.network import UNet
 from btrsuper.segmentation.signature import Signature, Thresholds
 from btrsuper.segmentation.weights import Weights, load_weights, save_weights
 from btrsuper.training.examples import Example, find_examples
-from btrsuper.training.recipe import MS_RSUPER
 from btrsuper.training.run import Machine
 from btrsuper.training.shelf import Entry, stock
 from btrsuper.training.trainer import Sources, train

@@ -72,7 +72,14 @@ class Redrawer:
                 share * resample(fine, likely.grid, padding="border").array + (1 - share) * likely.array
             )
         change = self._change(likely, outline.array[box], click) & brain.array[box]
-        return self._added(labels, box, change, likely) if click.tumour else _removed(labels, box, change)
+        opposed = [
+            each.point_mm for each in earlier if each.tumour != click.tumour and likely.grid.holds(each.point_mm)
+        ]
+        for point_mm in opposed:  # each keeps what is nearer to it
+            change &= _distances_mm(likely.grid, click.point_mm) < _distances_mm(likely.grid, point_mm)
+        if click.tumour:
+            return self._added(labels, box, change, likely)
+        return _removed(labels, box, change, 0 if opposed else LEFT_OVER)
 
     def _opinion(self, stage: Stage, low_mm: np.ndarray, high_mm: np.ndarray, outline: Volume, click: Click) -> Volume:
         def hints(grid: Grid) -> Tensor:
@@ -95,7 +102,7 @@ class Redrawer:
         probability = self._probability(likely).array
         open_to_change = outline != click.tumour
         agreement = (probability if click.tumour else 1 - probability) * open_to_change
-        away_mm = (coordinates(likely.grid) - as_tensor(click.point_mm)).norm(dim=-1).numpy()
+        away_mm = _distances_mm(likely.grid, click.point_mm)
         near = away_mm <= NEAR_MM
         if (at_click := agreement[near].max(initial=0)) < LEAST_AGREED:
             return near & open_to_change
@@ -118,6 +125,10 @@ class Redrawer:
         return redrawn
 
 
+def _distances_mm(grid: Grid, point_mm: np.ndarray) -> np.ndarray:
+    return (coordinates(grid) - as_tensor(point_mm)).norm(dim=-1).numpy()
+
+
 def _lesion_around(outline: Volume, click: Click) -> np.ndarray | None:
     """The piece in whose heart the click lies. The reader then denies all of it, and has the last word."""
     at = tuple(np.rint(outline.grid.to_index(click.point_mm)).astype(int).clip(0, np.subtract(outline.grid.shape, 1)))
@@ -131,12 +142,12 @@ def _lesion_around(outline: Volume, click: Click) -> np.ndarray | None:
     return piece.array if in_heart else None
 
 
-def _removed(labels: np.ndarray, box: Box, change: np.ndarray) -> np.ndarray:
-    """With the crumbs that the change leaves behind."""
+def _removed(labels: np.ndarray, box: Box, change: np.ndarray, crumb_share: float) -> np.ndarray:
+    """With the crumbs that the change leaves behind, up to that share of its size."""
     redrawn = labels.copy()
     redrawn[box][change] = Tissue.BACKGROUND
     pieces, _ = ndimage.label(redrawn[box], NEIGHBOURS_26)
-    crumb = np.bincount(pieces.ravel()) < LEFT_OVER * np.count_nonzero(change)
+    crumb = np.bincount(pieces.ravel()) < crumb_share * np.count_nonzero(change)
     beside = np.unique(pieces[ndimage.binary_dilation(change, NEIGHBOURS_26)])
     faces = np.concatenate([np.take(pieces, (0, -1), axis).ravel() for axis in range(3)])
     redrawn[box][np.isin(pieces, np.setdiff1d(beside[crumb[beside]], faces))] = Tissue.BACKGROUND

@@ -69,21 +69,21 @@ def executed(path: Path, reader: sitk.ImageFileReader) -> sitk.Image:
         raise damaged(path) from error
 
 
-def itk_grid(path: Path, image: sitk.Image | sitk.ImageFileReader, mm_per_unit: float = 1.0) -> Grid:
+def itk_grid(path: Path, image: sitk.Image | sitk.ImageFileReader, affine: np.ndarray | None = None) -> Grid:
+    """An `affine` that is given replaces ITK's."""
     check_shape(path, image.GetSize(), least_slices=1)
-    affine = np.eye(4)
-    affine[:3, :3] = (np.reshape(image.GetDirection(), (image.GetDimension(), -1)) * image.GetSpacing())[:3, :3]
-    affine[:3, 3] = image.GetOrigin()[:3]
-    affine[:3] *= mm_per_unit
-    grid = Grid(image.GetSize()[:3], LPS_TO_RAS @ affine)
+    in_lps = np.eye(4)
+    in_lps[:3, :3] = (np.reshape(image.GetDirection(), (image.GetDimension(), -1)) * image.GetSpacing())[:3, :3]
+    in_lps[:3, 3] = image.GetOrigin()[:3]
+    grid = Grid(image.GetSize()[:3], LPS_TO_RAS @ in_lps if affine is None else affine)
     check_placement(path, grid)
     return grid
 
 
-def from_itk(path: Path, image: sitk.Image, least_slices: int, mm_per_unit: float = 1.0) -> ImageFile:
+def from_itk(path: Path, image: sitk.Image, least_slices: int, affine: np.ndarray | None = None) -> ImageFile:
     size, layers = image.GetSize(), image.GetNumberOfComponentsPerPixel()
     check_size(path, size, layers, least_slices)
-    grid = itk_grid(path, image, mm_per_unit)
+    grid = itk_grid(path, image, affine)
     array = sitk.GetArrayFromImage(image).reshape(*grid.shape[::-1], layers).T
     if array.dtype.kind not in "iuf":
         raise not_grey(path)

@@ -1,25 +1,29 @@
-"""NRRD files and Slicer's .seg.nrrd. SimpleITK reads them, but hides the space's name and units: pynrrd has those."""
+"""NRRD files and Slicer's .seg.nrrd. SimpleITK reads the voxels, and pynrrd their place in the world."""
 
 import re
 from pathlib import Path
 from typing import Any
 
 import nrrd
+import numpy as np
 
 from btrsuper.errors import InputError
 from btrsuper.formats.image_file import ImageFile, damaged, unoriented
 from btrsuper.formats.itk_images import check_size, executed, from_itk, itk_header, itk_voxels
 
 MM_PER_UNIT = {"": 1.0, "mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001, "microns": 0.001}
-# ITK turns these into its own LPS, and passes any other space through as if it were that.
-_ANATOMICAL = r"(ras|las|lps|(right|left).anterior.superior|left.posterior.superior)"
+_TO_RAS = {
+    r"ras|right.anterior.superior": (1, 1, 1),
+    r"las|left.anterior.superior": (-1, 1, 1),
+    r"lps|left.posterior.superior": (-1, -1, 1),
+}
 
 
 def read_nrrd(path: Path, least_slices: int) -> ImageFile:
     header = _header(path)
     with itk_header(path, detached_data(path)) as reader:
         check_size(path, reader.GetSize(), reader.GetNumberOfComponents(), least_slices)
-        mm_per_unit, data = _mm_per_unit(path, header), detached_data(path) or path
+        affine, data = _affine(path, header), detached_data(path) or path
         encoding = header.get("encoding")
         if (
             not data.is_file()
@@ -27,9 +31,9 @@ def read_nrrd(path: Path, least_slices: int) -> ImageFile:
             or header.get("line skip")
             or header.get("lineskip")
         ):
-            return from_itk(path, executed(path, reader), least_slices, mm_per_unit)
+            return from_itk(path, executed(path, reader), least_slices, affine)
         deflated_from = None if encoding == "raw" else _header_bytes(path) if data == path else 0
-        return from_itk(path, itk_voxels(path, reader, data, deflated_from), least_slices, mm_per_unit)
+        return from_itk(path, itk_voxels(path, reader, data, deflated_from), least_slices, affine)
 
 
 def detached_data(path: Path) -> Path | None:
@@ -56,10 +60,16 @@ def _header_bytes(path: Path) -> int:
         return file.tell()
 
 
-def _mm_per_unit(path: Path, header: dict[str, Any]) -> float:
-    if "space directions" not in header or not re.fullmatch(_ANATOMICAL, header.get("space", "").lower()):
+def _affine(path: Path, header: dict[str, Any]) -> np.ndarray:
+    """Not ITK's, which ignores the units, and in some versions swaps left and right in the space LAS."""
+    space = header.get("space", "").lower()
+    signs = next((signs for pattern, signs in _TO_RAS.items() if re.fullmatch(pattern, space)), None)
+    steps = [row for row in header.get("space directions", ()) if row is not None and np.isfinite(row).all()]
+    if signs is None or np.shape(steps) != (3, 3):
         raise unoriented(path)
     units = set(header.get("space units", [""]))
     if len(units) > 1 or not units <= MM_PER_UNIT.keys():
         raise InputError(f"{path} has the space units {' '.join(header['space units'])}; save it in millimetres.")
-    return MM_PER_UNIT[units.pop()]
+    affine = np.eye(4)
+    affine[:3] = (np.vstack([*steps, header.get("space origin", np.zeros(3))]) * signs).T * MM_PER_UNIT[units.pop()]
+    return affine

@@ -1,4 +1,4 @@
-"""Today's result with the release's weights beside the release's own, for a real study in which the release had no fault."""
+"""Today's result on the release's weights beside the release's own, for a real study in which it had no fault."""
 
 import pytest
 

@@ -18,7 +18,7 @@ from btrsuper.language.parsing import Cues
 from btrsuper.segmentation.inputs import Stage
 from btrsuper.training import team
 from btrsuper.training.cases import Case, Surroundings, Truth
-from btrsuper.training.examples import Example
+from btrsuper.training.examples import REPORT, Example
 from btrsuper.training.fields import Field
 from btrsuper.training.preparing import examine, prepare_cases
 
@@ -91,7 +91,7 @@ def load(path: Path) -> Any:
 
 def _key(example: Example, labels: LabelMap | None) -> str:
     """Changes with anything that the case is made from."""
-    files = sorted(path for path in example.folder.rglob("*") if path.is_file() and path.suffix != ".txt")
+    files = sorted(path for path in example.folder.rglob("*") if path.is_file() and path.name != REPORT)
     stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     table = example.mask and data_set_table(example.mask, "labels")
     drawing = example.collection.drawn, example.collection.margin_mm, labels, table and table[1]

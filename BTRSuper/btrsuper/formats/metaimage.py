@@ -11,11 +11,12 @@ _DIRECTIONS = {"TransformMatrix", "Orientation", "Rotation"}
 
 def read_metaimage(path: Path, least_slices: int) -> ImageFile:
     fields, start = _header(path)
-    with itk_header(path, detached_data(path)) as reader:
+    detached = _detached(path, fields)
+    with itk_header(path, detached) as reader:
         check_size(path, reader.GetSize(), reader.GetNumberOfComponents(), least_slices)
         if not fields.keys() & _DIRECTIONS:
             raise unoriented(path)
-        data, compressed = detached_data(path) or path, fields.get("CompressedData", "").lower() == "true"
+        data, compressed = detached or path, fields.get("CompressedData", "").lower() == "true"
         if not data.is_file():  # but a list of slices
             return from_itk(path, executed(path, reader), least_slices)
         deflated_from = (start if data == path else 0) if compressed else None
@@ -24,7 +25,11 @@ def read_metaimage(path: Path, least_slices: int) -> ImageFile:
 
 def detached_data(path: Path) -> Path | None:
     """The file in which the voxels of a .mhd lie."""
-    name = _header(path)[0]["ElementDataFile"]
+    return _detached(path, _header(path)[0])
+
+
+def _detached(path: Path, fields: dict[str, str]) -> Path | None:
+    name = fields["ElementDataFile"]
     return None if name.upper() == "LOCAL" else path.parent / name
 
 

@@ -21,9 +21,10 @@ _TO_RAS = {
 
 def read_nrrd(path: Path, least_slices: int) -> ImageFile:
     header = _header(path)
-    with itk_header(path, detached_data(path)) as reader:
+    detached = _detached(path, header)
+    with itk_header(path, detached) as reader:
         check_size(path, reader.GetSize(), reader.GetNumberOfComponents(), least_slices)
-        affine, data = _affine(path, header), detached_data(path) or path
+        affine, data = _affine(path, header), detached or path
         encoding = header.get("encoding")
         if (
             not data.is_file()
@@ -38,7 +39,10 @@ def read_nrrd(path: Path, least_slices: int) -> ImageFile:
 
 def detached_data(path: Path) -> Path | None:
     """The file in which the voxels of a .nhdr lie."""
-    header = _header(path)
+    return _detached(path, _header(path))
+
+
+def _detached(path: Path, header: dict[str, Any]) -> Path | None:
     name = header.get("data file") or header.get("datafile")
     return path.parent / name if name else None
 

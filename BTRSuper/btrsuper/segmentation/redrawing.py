@@ -16,11 +16,12 @@ from btrsuper.schema.labels import Region
 from btrsuper.schema.terms import Detail, Tissue
 from btrsuper.segmentation.hints import hint_channels
 from btrsuper.segmentation.inputs import Channels, Stage
-from btrsuper.segmentation.prediction import CONTEXT_MM, Pass, divided
+from btrsuper.segmentation.prediction import CONTEXT_MM, FINE_SHARE, Pass, divided
 from btrsuper.segmentation.weights import Weights
 
 REACH_MM = 64.0  # from the click, along each axis
 MOST_FINE_ML = 700.0  # of the box that is redrawn at 1 mm; a larger change is drawn at 2 mm alone
+LARGE_ML, LARGE_FINE_SHARE = 64.0, 0.5  # in a box this large the coarse network, which sees more, has an equal say
 NEAR_MM = 3.0  # a change must come this near the click
 # The network's agreement with the click must pass this, or else this share of what it is at the click.
 AGREED, RELUCTANT = 0.5, 0.5
@@ -64,10 +65,10 @@ class Redrawer:
 
         box = brain.grid.box_around(np.stack([low_mm, high_mm]))
         likely = resample(coarse, brain.grid.cropped(box), padding="border")
-        if np.prod(high_mm - low_mm) <= 1000 * MOST_FINE_ML:
+        if (box_ml := np.prod(high_mm - low_mm) / 1000) <= MOST_FINE_ML:
             context_mm = np.maximum(48 - (high_mm - low_mm), 0) // 2
             fine = self._opinion(Stage.FINE, low_mm - context_mm, high_mm + context_mm, outline, click)
-            share = 0.75 if np.prod(high_mm - low_mm) < 1000 * 64 else 0.5  # the coarse one sees more of a large change
+            share = FINE_SHARE if box_ml < LARGE_ML else LARGE_FINE_SHARE
             likely = likely.with_array(
                 share * resample(fine, likely.grid, padding="border").array + (1 - share) * likely.array
             )
